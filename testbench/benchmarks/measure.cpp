@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -34,7 +35,7 @@ void check(long result, const char* call) {
 
 double cpu_seconds() { return static_cast<double>(std::clock()) / CLOCKS_PER_SEC; }
 
-Sample measure(const std::function<Work()>& work) {
+void measure(const std::function<Work()>& work, Sample& best) {
     std::array<int, 2> ends{};
     check(pipe(ends.data()), "pipe");
     const pid_t child = fork();
@@ -51,9 +52,11 @@ Sample measure(const std::function<Work()>& work) {
     if (WIFSIGNALED(status)) throw std::runtime_error(fmt::format("ended by signal {}", WTERMSIG(status)));
     if (!answered) throw std::runtime_error("the run failed");
 
-    return {.units_per_second = static_cast<double>(done.units) / done.cpu_seconds,
-            .messages_per_second = static_cast<double>(done.messages) / done.cpu_seconds,
-            .peak_mib = static_cast<double>(usage.ru_maxrss) / 1024};
+    if (best.cpu_seconds > 0) {
+        done.cpu_seconds = std::min(done.cpu_seconds, best.cpu_seconds);
+        done.traffic_seconds = std::min(done.traffic_seconds, best.traffic_seconds);
+    }
+    best = {done, std::max(best.peak_mib, static_cast<double>(usage.ru_maxrss) / 1024)};
 }
 
 }  // namespace rnicsim::benchmark
