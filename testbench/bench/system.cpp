@@ -14,6 +14,7 @@
 #include "model/sim/tlm/kernel.h"
 #include "testbench/fabric/fabric.h"
 #include "testbench/host/machine.h"
+#include "testbench/host/real_time.h"
 
 namespace rnicsim::bench {
 namespace {
@@ -99,12 +100,13 @@ struct LooseEnd : sc_core::sc_module {
 }  // namespace
 
 struct System::Parts {
-    explicit Parts(sim::Context& context) : kernel("kernel", context) {}
+    explicit Parts(sim::Context& context) : kernel("kernel", context), real_time(context.scheduler) {}
 
     void plug_in(const scenario::Scenario& scenario, unsigned port);
 
     sim::Elaboration elaboration;
     sim::Kernel kernel;
+    host::RealTime real_time;
     std::deque<fabric::Fabric> networks;  // by port
     std::deque<LooseEnd> loose_ends;
     std::deque<Server> servers;
@@ -132,6 +134,7 @@ void System::Parts::plug_in(const scenario::Scenario& scenario, unsigned port) {
 
 System::System(const scenario::Scenario& scenario, sim::Context& context, host::Cluster& cluster)
     : parts_(std::make_unique<Parts>(context)) {
+    cluster.real_time = &parts_->real_time;
     unsigned ports = 1;
     for (const scenario::HostSetup& host : scenario.hosts) ports = std::max(ports, host.nic.ports);
     for (unsigned port = 0; port < ports; ++port) {
@@ -191,6 +194,8 @@ Results::Totals System::totals() const {
     return totals;
 }
 
+host::RealTime& System::real_time() const { return parts_->real_time; }
+
 void System::start_faults() {
     for (fabric::Fabric& network : parts_->networks) network.start();
 }
@@ -198,6 +203,7 @@ void System::start_faults() {
 void System::run(bool run_ahead, std::uint64_t period, std::function<void()> hook) {
     parts_->elaboration.activate();
     parts_->kernel.set_run_ahead(run_ahead ? never : Time{});
+    parts_->real_time.on_heartbeat(hook);
     parts_->kernel.every(period, std::move(hook));
     sc_core::sc_start();
 }

@@ -37,10 +37,12 @@ public:
     // Throws std::out_of_range for port 2 if no NIC has one.
     fabric::Network& network(unsigned port = 1) const;
     Results::Totals totals() const;
+    host::RealTime& real_time() const;
 
     // The times of faults count from here.
     void start_faults();
-    // Until halt() or the last event. Calls the hook between events, once every `period` of them.
+    // Until halt() or the last event. Calls the hook between events, once every `period` of them,
+    // and while it waits for real time.
     void run(bool run_ahead, std::uint64_t period, std::function<void()> hook);
     void halt();
 

@@ -16,6 +16,7 @@
 namespace rnicsim::host {
 
 class Node;
+class RealTime;
 
 // What the hosts of one testbench share.
 struct Cluster {
@@ -23,6 +24,7 @@ struct Cluster {
 
     Threads& threads;
     Latch booted;
+    RealTime* real_time = nullptr;  // idle until it is started
     std::vector<Node*> nodes;
     // Who last answered for an address, and is asked first.
     std::map<wire::Gid, Node*> neighbours;
@@ -54,6 +56,7 @@ public:
 
     Host& host() { return host_; }
     std::string_view name() const { return setup_.name; }
+    RealTime& real_time() const { return *cluster_.real_time; }
 
     // Blocks. Probes the device, which takes the addresses. Throws Failure.
     void boot();
