@@ -55,6 +55,8 @@ Scenario load(std::string_view bytes, const Where& source, const std::filesystem
 
     Files files(base);
     const HostSetup shared = read_machines(root, files, scenario);
+    if (scenario.network.external && scenario.payload == Payload::off)
+        root.find("payload")->fail("the peer of network.external needs real bytes; use verify");
     if (const Node* faults = root.find("faults")) read_faults(*faults, scenario);
     const Node* workloads = root.find("workloads");
     if (workloads != nullptr) read_workloads(*workloads, files, scenario);

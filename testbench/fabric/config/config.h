@@ -20,6 +20,13 @@ class Layout;
 
 enum class Topology { direct, star, leaf_spine, fat_tree, file };
 
+// Where host 0's link leaves the simulation: a Unix datagram socket, or else a tap device.
+struct External {
+    std::string own_socket;
+    std::string peer_socket;
+    std::string tap;
+};
+
 // Meanings, ranges and defaults are in declare().
 struct NetworkConfig {
     Topology topology = Topology::direct;
@@ -40,6 +47,7 @@ struct NetworkConfig {
     std::uint64_t ecn_min = 0;
     std::uint64_t ecn_max = 0;
     double ecn_probability = 0;
+    std::optional<External> external;
     // Not a key: the largest nic.port_latency of any host, which the PFC headroom must cover.
     Time host_port_latency{};
     // Links, routes and distances (layout.h). A loaded scenario always has it.
