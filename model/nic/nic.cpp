@@ -6,6 +6,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "model/nic/config/profiles.h"
 #include "model/nic/device.h"
 #include "model/nic/dma_socket.h"
 #include "model/params/text.h"
@@ -140,8 +141,8 @@ nic::Setup setup_from(const NicOptions& options) {
     nic::Setup setup{{}, options.mac, options.port_bits_per_second, options.ethernet_mtu, options.enabled};
     params::Parameters parameters;
     declare(parameters, setup.config);
-    for (const auto& [key, value] : find_profile(options.profile).values)
-        set_parameter(parameters, key, value);
+    for (const nic::Profile::Value& own : find_profile(options.profile).values)
+        set_parameter(parameters, own.key, own.value);
     for (const auto& [key, value] : options.parameters) set_parameter(parameters, key, value);
     return setup;
 }

@@ -75,13 +75,19 @@ Time Link::read_after(Time earliest, std::uint32_t length) {
 }
 
 // It slips in ahead of the completions that memory has yet to make, and delays them by its own length.
+// A CPU combines its stores within a cache line only, so each line is a TLP.
 Time Link::mmio_write(Time time, std::uint32_t length) {
-    const std::uint64_t bytes = link_bytes(0, length, config_.request_overhead);
+    constexpr std::uint32_t cache_line = 64;
+    const std::uint32_t more_lines = (std::max(length, 1U) - 1) / cache_line;
+    const std::uint64_t bytes =
+        (length + 3) / 4 * 4 + std::uint64_t{config_.request_overhead} * (1 + more_lines);
     const Time duration = rate_.time_for(bytes);
     downstream_bytes_ += bytes;
     if (downstream_idle_ > time) downstream_idle_ += duration;
     mmio_idle_ = std::max(mmio_idle_, time) + duration;
-    return mmio_idle_ + config_.latency;
+    // The link is free between the lines, but later writes must not take effect sooner.
+    mmio_done_ = std::max({mmio_done_, mmio_idle_, time + more_lines * config_.mmio_line_time});
+    return mmio_done_ + config_.latency;
 }
 
 Time Link::mmio_read(Time time, std::uint32_t length) {
@@ -89,7 +95,8 @@ Time Link::mmio_read(Time time, std::uint32_t length) {
     downstream_bytes_ += config_.request_overhead;
     upstream_bytes_ += bytes;
     mmio_idle_ = std::max(mmio_idle_, time) + request_time_;
-    return std::max(mmio_idle_ + config_.latency, upstream_idle_) + rate_.time_for(bytes) + config_.latency;
+    return std::max(std::max(mmio_idle_, mmio_done_) + config_.latency, upstream_idle_) +
+           rate_.time_for(bytes) + config_.latency;
 }
 
 }  // namespace rnicsim::pcie

@@ -42,6 +42,7 @@ private:
     Time upstream_idle_{};
     Time downstream_idle_{};
     Time mmio_idle_{};
+    Time mmio_done_{};
     Time writes_sent_{};
     std::vector<Time> tags_;  // when each is free again, oldest first from `next_tag_`
     std::vector<Time>::iterator next_tag_ = tags_.begin();

@@ -4,15 +4,13 @@
 #include <algorithm>
 #include <array>
 
+#include "model/nic/config/profiles.h"
 #include "model/params/text.h"
 #include "testbench/scenario/network.h"
 #include "testbench/scenario/sections.h"
 
 namespace rnicsim::scenario {
 namespace {
-
-constexpr std::array<Unavailable, 3> nic_unavailable = {
-    {{"profile", "cx4lx-25g"}, {"profile", "cx6-200g"}, {"profile", "cx7-400g"}}};
 
 std::vector<std::string> profile_names() {
     std::vector<std::string> names;
@@ -45,7 +43,6 @@ const nic::Profile* find_profile(const Node& name) {
     for (const nic::Profile& profile : nic::profiles()) {
         if (profile.name == word) return &profile;
     }
-    check_available(name, "profile", nic_unavailable, params::join(profile_names()) + ", or a file");
     return nullptr;
 }
 
@@ -104,9 +101,9 @@ HostSetup read_host(const Profile& profile, const Node& root, const Node* own, F
     params::Parameters nic_keys;
     declare_nic(nic_keys, host.nic);
     adapt_defaults(host.nic, network);
-    for (const auto& [key, value] : profile.built_in->values) nic_keys.find(key)->set(value);
+    for (const nic::Profile::Value& set : profile.built_in->values) nic_keys.find(set.key)->set(set.value);
     for (const Node* layer : {profile.file ? &*profile.file : nullptr, root.find("nic"), child(own, "nic")}) {
-        if (layer != nullptr) read_keys(*layer, nic_keys, nic_unavailable);
+        if (layer != nullptr) read_keys(*layer, nic_keys);
         if (layer != nullptr) read_rtl(*layer, files, scenario, host);
     }
     narrow_to_rtl(host);

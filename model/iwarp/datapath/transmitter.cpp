@@ -137,6 +137,8 @@ void Transmitter::gather(Connection& connection) {
         wire::prepend_ddp(*ticket.packet, departure.header);
     }
     mapping_.restart(core_.qp_cache.touch(qp.ref.index, now()));
+    if (!departure.response && departure.source == 0)
+        engine_.scheduler_of(connection).hold_requests(core_.wqe_units.take(mapping_.ready));
     if (!(departure.response ? map_response(connection, departure)
                              : map_request(connection, departure, *ticket.packet))) {
         ++faults_;

@@ -6,6 +6,7 @@
 #include "model/nic/blocks/cache.h"
 #include "model/nic/blocks/objects.h"
 #include "model/nic/blocks/receive_buffer.h"
+#include "model/nic/blocks/wqe_units.h"
 #include "model/nic/follower.h"
 #include "model/pcie/dma.h"
 
@@ -30,6 +31,7 @@ struct Core : sim::Block {
     Cache qp_cache{
         *this, "qp_cache", link, config.cache, config.cache.qp_entries, config.cache.qp_context_size};
     Cache cq_cache{*this, "cq_cache", link, config.cache, config.cache.cq_entries, small_context_bytes};
+    WqeUnits wqe_units{*this, config};
     Follower* follower = nullptr;
     // Each WQE as the NIC takes it, whole but unchecked, and each CQE as it is made.
     sim::Probe<const Qp&, std::span<const std::uint8_t>> send_wqe_probe;

@@ -58,7 +58,8 @@ void SendScheduler::poll() {
     if (granting_ != nullptr) return;
     Flow* flow = pick();
     if (flow == nullptr) return;
-    if (now() < next_grant_) return timer_.set(next_grant_);
+    const Time due = flow->responds ? next_grant_ : std::max(next_grant_, next_request_);
+    if (now() < due) return timer_.set(due);
     ++grants_;
     granting_ = flow;
     granting_priority_ = flow->priority;

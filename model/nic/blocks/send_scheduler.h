@@ -20,6 +20,7 @@ struct Flow {
     bool queued = false;
     bool held = false;  // by its rate
     std::uint8_t priority = 0;
+    bool responds = false;  // its packets need no WQE
 
     bool ready() const { return sendable && !held; }
 };
@@ -39,6 +40,8 @@ public:
         set_sendable(flow, flow.sendable);
     }
     void set_priority(Flow& flow, std::uint8_t priority);
+    // Until then, only flows that respond get a turn.
+    void hold_requests(Time until) { next_request_ = until; }
     // Afterwards the flow may join another scheduler.
     void remove(Flow& flow);
     // The packet takes that much of the transmit buffer; 0 if there was none after all.
@@ -67,6 +70,7 @@ private:
     unsigned waiting_ = 0;  // a bit for each level that may have flows
     unsigned full_ = 0;     // and for each whose buffer is full
     Time next_grant_{};
+    Time next_request_{};
     std::array<Level, wire::priorities> levels_;
 
     std::uint64_t& grants_ = counter("grants", "Turns to send one packet");

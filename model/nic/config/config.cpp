@@ -11,6 +11,9 @@ void declare_cycles(params::Parameters& p, Config::Cycles& c) {
     constexpr std::string_view most = "1000000000";
     p.integer("cycles.doorbell", c.doorbell,
               {"20", "0", most, "Decoding a doorbell or a pushed WQE", "assumed"});
+    p.integer("cycles.wqe", c.wqe,
+              {"256", "0", most, "How long a send WQE holds one of wqe_units; it adds no latency",
+               "fitted: eRPC's READ rate over 112 QPs"});
     p.integer("cycles.tx_latency", c.tx_latency,
               {"110", "0", most, "Depth of the transmit pipeline", fitted_latency});
     p.integer("cycles.tx_packet", c.tx_packet,
@@ -31,12 +34,15 @@ void declare_cycles(params::Parameters& p, Config::Cycles& c) {
     p.integer("cycles.rewind", c.rewind,
               {"3000", "0", most, "Going back to an earlier PSN, on top of the pipelines",
                "derived: Lumina, 2 to 6 us to react to a NAK"});
+    p.integer("cycles.reread", c.reread,
+              {"3000", "0", most, "Asking again for a lost READ or atomic response, on top of the pipelines",
+               "assumed"});
 }
 
 void declare_caches(params::Parameters& p, Config::Caches& c) {
     constexpr std::string_view most = "1048576";
     p.integer("cache.qp_entries", c.qp_entries,
-              {"2048", "1", most, "QP contexts held on the NIC", "assumed"});
+              {"5400", "1", most, "QP contexts held on the NIC", "derived: eRPC, about 2 MB at 375 B each"});
     p.integer("cache.cq_entries", c.cq_entries,
               {"1024", "1", most, "CQ contexts held on the NIC", "assumed"});
     p.integer("cache.key_entries", c.key_entries,
@@ -45,7 +51,9 @@ void declare_caches(params::Parameters& p, Config::Caches& c) {
               {"2048", "1", most, "Groups of page translations held on the NIC", "assumed"});
     p.integer("cache.pages_per_entry", c.pages_per_entry,
               {"32", "1", "512", "Page translations fetched and cached as one group", "assumed", true});
-    p.integer("cache.ways", c.ways, {"4", "1", "64", "Associativity of each cache", "assumed"});
+    p.integer("cache.ways", c.ways,
+              {"2", "1", "64", "Associativity of each cache",
+               "fitted: eRPC's READ rate falls long before the cache is full"});
     p.integer("cache.outstanding_misses", c.outstanding_misses,
               {"12", "1", "1024", "Misses of one cache that are served at once", "assumed"});
     p.size("cache.qp_context_size", c.qp_context_size,
@@ -77,6 +85,10 @@ void declare(params::Parameters& p, Config& c) {
                "derived: perftest's report on a ConnectX-5"});
     p.integer("gid_entries", c.gid_entries,
               {"256", "4", "4096", "Entries in each port's GID table", "assumed"});
+    p.integer(
+        "wqe_units", c.wqe_units,
+        {"11", "1", "1024", "Send WQEs that are processed at once; each waits there for its QP's context",
+         "fitted: eRPC's READ rate over 4480 QPs"});
     p.integer("wqe_prefetch", c.wqe_prefetch,
               {"32", "1", "1024", "WQEs of one queue that are fetched ahead of their use", "assumed"});
     p.size(
@@ -113,14 +125,6 @@ Config default_config() {
     params::Parameters parameters;
     declare(parameters, config);
     return config;
-}
-
-std::span<const Profile> profiles() {
-    static const std::vector<Profile> all = {
-        {"cx5-100g", 100'000'000'000, {}},
-        {"iwarp-100g", 100'000'000'000, {{"transport", "iwarp"}}},
-    };
-    return all;
 }
 
 }  // namespace rnicsim::nic

@@ -3,10 +3,6 @@
 #include <rnicsim/time.h>
 
 #include <cstdint>
-#include <span>
-#include <string_view>
-#include <utility>
-#include <vector>
 
 #include "model/iwarp/config/config.h"
 #include "model/nic/config/congestion.h"
@@ -27,6 +23,7 @@ struct Config {
     std::uint64_t clock = 0;
     struct Cycles {
         std::uint32_t doorbell = 0;
+        std::uint32_t wqe = 0;
         std::uint32_t tx_latency = 0;
         std::uint32_t tx_packet = 0;
         std::uint32_t rx_latency = 0;
@@ -37,6 +34,7 @@ struct Config {
         std::uint32_t reset = 0;
         std::uint32_t nak = 0;
         std::uint32_t rewind = 0;
+        std::uint32_t reread = 0;
     } cycles;
 
     struct Caches {
@@ -69,6 +67,7 @@ struct Config {
     std::uint32_t max_rd_atomic = 0;
     std::uint32_t gid_entries = 0;
 
+    std::uint32_t wqe_units = 0;
     std::uint32_t wqe_prefetch = 0;
     std::uint32_t tx_buffer = 0;
     std::uint32_t rx_buffer = 0;
@@ -92,15 +91,6 @@ struct Config {
 // Keys are relative to `nic.`. The defaults are the profile cx5-100g.
 void declare(params::Parameters& parameters, Config& config);
 Config default_config();
-
-// A built-in profile: where it departs from the defaults.
-struct Profile {
-    std::string_view name;
-    std::uint64_t port_bits_per_second;  // the default of network.rate
-    std::vector<std::pair<std::string_view, std::string_view>> values;
-};
-
-std::span<const Profile> profiles();
 
 // One NIC in its place.
 struct Setup {

@@ -25,6 +25,9 @@ void declare(params::Parameters& p, Config& c) {
             "fitted: ConnectX-5 latencies and atomic rate"});
     p.time("pcie.memory_latency", c.memory_latency,
            {"80ns", "0ns", "100us", "Time that host memory takes to answer a read", "assumed"});
+    p.time("pcie.mmio_line_time", c.mmio_line_time,
+           {"20ns", "0ns", "100us",
+            "Time between the 64-byte lines of one write by a CPU, such as a pushed WQE", "assumed"});
 }
 
 }  // namespace rnicsim::pcie

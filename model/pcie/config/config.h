@@ -20,6 +20,7 @@ struct Config {
     std::uint32_t outstanding_reads = 0;
     Time latency{};
     Time memory_latency{};
+    Time mmio_line_time{};
 };
 
 // Keys start with "pcie.".

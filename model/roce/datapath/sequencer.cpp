@@ -6,7 +6,7 @@ namespace rnicsim::roce {
 
 Connection::Connection(Sequencer& owner, std::uint32_t qp_index)
     : requests{2 * qp_index + static_cast<std::uint32_t>(Side::requester)},
-      responses{2 * qp_index + static_cast<std::uint32_t>(Side::responder)},
+      responses{.id = 2 * qp_index + static_cast<std::uint32_t>(Side::responder), .responds = true},
       engine_timer(owner.scheduler(), sim::Callback<>::to<&Connection::engine_timer_expired>(this)),
       reply_timer(owner.scheduler(), sim::Callback<>::to<&Connection::reply_timer_expired>(this)),
       owner_(owner),
@@ -125,7 +125,10 @@ void Sequencer::set_timer(Connection& own, const EngineResponse& response) {
         case TimerAction::rnr_wait:
             return own.engine_timer.set(now() + rnr_wait(response.timer_code));
         case TimerAction::rewind:
-            return own.engine_timer.set(now() + core_.config.time_of(core_.config.cycles.rewind));
+            return own.engine_timer.set(now() +
+                                        core_.config.time_of(response.setback == Setback::missing_response
+                                                                 ? core_.config.cycles.reread
+                                                                 : core_.config.cycles.rewind));
         default:
             return own.engine_timer.stop();
     }

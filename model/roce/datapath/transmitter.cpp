@@ -99,6 +99,8 @@ void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& t
     const Departure& departure = *chosen;
     const bool probe = ticket.packet != nullptr;
     mapping_.restart(core_.qp_cache.touch(qp->ref.index, now()));
+    if (request && !probe && departure.offset == 0)
+        send_scheduler.hold_requests(core_.wqe_units.take(mapping_.ready));
     if (departure.local) {
         run_local(*qp, departure.wqe);
         return send_scheduler.granted(0);

@@ -94,7 +94,7 @@ TEST(Bandwidth, SlotsThatGiveBackTheirPagesVerifyWhenUsedAgain) {
 
 TEST(Bandwidth, SmallMessagesGoAtThePaceOfThePostingThreads) {
     const char* keys = "kind: bandwidth, size: 64, count: 4000, signal_every: 100";
-    EXPECT_NEAR(run_well(keys).rate_mops, 1000.0 / 142, 0.07);
+    EXPECT_NEAR(run_well(keys).rate_mops, 1000.0 / 140, 0.07);
     EXPECT_NEAR(run_well(keys, "host: {post_cost: 1us}").rate_mops, 1, 0.01);
     EXPECT_NEAR(run_well(fmt::format("{}, qps: 4, threads: 4", keys), "host: {post_cost: 1us}").rate_mops, 4,
                 0.04);
@@ -208,7 +208,7 @@ TEST(Flows, CarryTheOfferedLoad) {
 }
 
 TEST(Flows, WaitForRoomAndCountTheWaitAsLatency) {
-    // 250 flows a host arrive within 1 us, and each takes 142 ns to post.
+    // 250 flows a host arrive within 1 us, and each takes 140 ns to post.
     const SizesFile sizes(100);
     const WorkloadResults w =
         run_well(sizes.keys("load: 100%, duration: 1us, qps: 1"), "network: {delay: 100us}");

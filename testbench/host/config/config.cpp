@@ -4,7 +4,7 @@ namespace rnicsim::host {
 
 void declare(params::Parameters& p, Config& c) {
     p.time("post_cost", c.post_cost,
-           {"142ns", "0ns", "1s", "CPU time to post one send work request",
+           {"140ns", "0ns", "1s", "CPU time to post one send work request",
             "fitted: perftest's flat 7 M messages a second"});
     p.fraction(
         "post_list_cost", c.post_list_cost,

@@ -385,9 +385,7 @@ TEST_F(Loader, AProfileFileGivesTheDefaultRate) {
 }
 
 TEST_F(Loader, WhatThisVersionLacksIsSaidAndHarmlessSpellingsPass) {
-    for (const std::string& text : {"nic: {profile: cx7-400g}"s, "network: {external: {socket: [a, b]}}"s}) {
-        EXPECT_THAT(refusal(text), HasSubstr("not available in this version")) << text;
-    }
+    EXPECT_THAT(refusal("network: {external: {socket: [a, b]}}"), HasSubstr("not available in this version"));
     EXPECT_EQ(refusal("nic: {transport: RoCE, ece: []}\nnetwork: {ecn: off}\n" +
                       stream("qp_type: RC, connect: manual")),
               "accepted");
