@@ -6,8 +6,9 @@ Block::Block(const Block& parent, std::string_view name)
     : Block(parent.context_, fmt::format("{}.{}", parent.path_, name)) {}
 
 std::uint64_t& Block::counter(std::string_view name, std::string_view help) const {
-    context_.counters.push_back({path_, name, help});
-    return context_.counters.back().value;
+    std::uint64_t& value = context_.counts.emplace_back();
+    context_.counters.push_back({path_, name, help, value});
+    return value;
 }
 
 Random Block::random(std::string_view purpose) const {

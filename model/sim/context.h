@@ -32,7 +32,7 @@ struct Counter {
     std::string block;      // as "host0.nic.port"
     std::string_view name;  // as "tx_frames"
     std::string_view help;
-    std::uint64_t value = 0;
+    const std::uint64_t& value;
 };
 
 class Seam;
@@ -46,6 +46,7 @@ struct Context {
     Scheduler scheduler;
     wire::PacketPool packets;
     std::deque<Counter> counters;
+    std::deque<std::uint64_t> counts;  // their values, close together for the processor's cache
     std::vector<Seam*> seams;
     Probe<const LogRecord&> log;
 };

@@ -47,7 +47,7 @@ private:
     void wake_at(Time time) {
         if (time >= wake_) return;
         wake_ = time;
-        scheduler_.at<&DelayLine::due>(time, this);
+        scheduler_.at<&DelayLine::due>(time, this, &entries_.front());
     }
 
     void due() {

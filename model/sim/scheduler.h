@@ -6,7 +6,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
-#include <vector>
+
+#include "model/sim/calendar.h"
 
 namespace rnicsim::sim {
 
@@ -16,25 +17,26 @@ class Scheduler {
 public:
     Time now() const { return now_; }
 
-    // Calls object->Method() at `time`, or now if that has passed.
+    // Calls object->Method() at `time`, or now if that has passed. In a large simulation the object, and what
+    // `reads` points to, are fetched into the processor's cache just before.
     template <auto Method, class T>
-    void at(Time time, T* object) {
-        push({std::max(time, now_), order_++, [](void* p) { (static_cast<T*>(p)->*Method)(); }, object});
+    void at(Time time, T* object, const void* reads = nullptr) {
+        push(
+            std::max(time, now_), [](void* p) { (static_cast<T*>(p)->*Method)(); }, object, reads);
     }
 
     bool empty() const { return next_time() == never; }
-    Time next_time() const {
-        return std::min(soon_count_ == 0 ? never : soon_[soon_count_ - 1].time, later_time_);
-    }
-    std::uint64_t events_run() const { return order_ - soon_count_ - later_.size(); }
+    Time next_time() const { return soon_[head_].time; }
+    std::uint64_t events_run() const { return order_ - (tail_ - head_) - later_.size(); }
 
     void run_next() {
-        const bool soon = soon_count_ != 0 && (soon_[soon_count_ - 1].time < later_time_ ||
-                                               later_.front() > soon_[soon_count_ - 1]);
-        const Event event = soon ? soon_[--soon_count_] : pop_later();
+        const Event& event = soon_[head_++];
         previous_activity_ = last_activity_;
         last_activity_ = now_ = event.time;
-        event.call(event.object);
+        const auto call = event.call;
+        void* const object = event.object;
+        if (head_ == tail_ || (later_.next_time() - now_ < span && tail_ - head_ < low_water)) refill();
+        call(object);
     }
 
     // Runs every event up to and including `limit`.
@@ -50,39 +52,43 @@ public:
     void nothing_happened() { last_activity_ = previous_activity_; }
 
 private:
-    struct Event {
-        Time time;
-        std::uint64_t order;
-        void (*call)(void*);
-        void* object;
+    using Event = Calendar::Event;
 
-        bool operator>(const Event& other) const {
-            return time != other.time ? time > other.time : order > other.order;
+    static constexpr std::size_t capacity = 48;
+    static constexpr std::size_t low_water = 4;
+    static constexpr std::size_t batch = 6;
+    static constexpr Time span = std::chrono::microseconds(20);
+
+    void push(Time time, void (*call)(void*), void* object, const void* reads) {
+        if (time >= horizon_ || tail_ > capacity) [[unlikely]] {
+            return place({{time, order_++, call, object}, reads});
         }
-    };
-
-    // Most events are for the next few packets. A short sorted array serves those faster than a heap.
-    static constexpr std::size_t soon_capacity = 16;
-    static constexpr Time soon_span = std::chrono::microseconds(20);
-
-    void push(const Event& event) {
-        if (soon_count_ == soon_capacity || event.time - now_ > soon_span) return push_later(event);
-        std::size_t i = soon_count_++;
-        for (; i > 0 && soon_[i - 1].time <= event.time; --i) soon_[i] = soon_[i - 1];
-        soon_[i] = event;
+        make_room_at(time) = {time, order_++, call, object};
     }
 
-    void push_later(const Event& event);
-    Event pop_later();
+    // From the late end, where most events belong. The last event that ran ends the search.
+    Event& make_room_at(Time time) {
+        Event* slot = &soon_[tail_++];
+        slot[1].time = never;
+        for (; slot[-1].time > time; --slot) *slot = slot[-1];
+        return *slot;
+    }
 
-    std::array<Event, soon_capacity> soon_{};  // the next to run is last
-    std::size_t soon_count_ = 0;
-    std::vector<Event> later_;  // a heap
-    Time later_time_ = never;
+    void place(const Calendar::Entry& entry);
+    void compact();
+    void refill();
+
+    // Most events are for the next few packets, and a short sorted array serves those fastest. They lie from
+    // `head_` to before `tail_`, where `never` stands, and precede all of `later_`.
+    std::size_t head_ = 1;
+    std::size_t tail_ = 1;
+    Time horizon_{};  // an earlier event certainly belongs there
     Time now_{};
     Time last_activity_{};
     Time previous_activity_{};
     std::uint64_t order_ = 0;
+    std::array<Event, capacity + 2> soon_{Event{.time = Time{}}};
+    Calendar later_;
 };
 
 }  // namespace rnicsim::sim

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 
 #include "model/sim/callback.h"
 #include "testbench/fabric/config/graph.h"
@@ -31,6 +32,9 @@ public:
         }
         receiver_(frame, sent + delay_);
     }
+
+    // None if a fault bears on the link.
+    std::optional<Time> fixed_delay() const { return faulty_ ? std::nullopt : std::optional(delay_); }
 
     void start();
     std::uint64_t dropped() const;

@@ -26,21 +26,22 @@ std::uint64_t scaled(std::uint64_t bytes, const Plane& plane, std::uint32_t chan
 SwitchPort::SwitchPort(Switch& owner, std::size_t number, std::uint32_t channel, const wire::Mac& mac,
                        const BufferPlan::Limits& limits)
     : Block(owner, fmt::format("port{}", number)),
-      switch_(owner),
       plane_(owner.plane_),
-      channel_(channel),
-      rate_(static_cast<double>(rate_of(plane_, channel))),
       pipeline_(scheduler(), sim::Callback<Frame&>::to<&SwitchPort::forward>(this)),
+      switch_(owner),
+      rate_(static_cast<double>(rate_of(plane_, channel))),
       next_frame_(scheduler(), sim::Callback<>::to<&SwitchPort::serve>(this)),
       ecn_min_(plane_.config.ecn ? scaled(plane_.config.ecn_min, plane_, channel) : ~std::uint64_t{0}),
       ecn_max_(scaled(plane_.config.ecn_max, plane_, channel)),
       limits_(limits),
+      channel_(channel),
       mac_(mac),
       renewal_(scheduler(), sim::Callback<>::to<&SwitchPort::renew_pause>(this)) {}
 
 void SwitchPort::connect(Link& out, SwitchPort* peer) {
     out_ = &out;
     peer_ = peer;
+    if (peer != nullptr) peer_delay_ = out.fixed_delay().value_or(never);
 }
 
 void SwitchPort::set_link(bool up) {
@@ -143,6 +144,7 @@ void SwitchPort::obey_pause(const wire::Packet& packet) {
         if (!pause->names(priority)) continue;
         info("priority {} paused by its peer for {} quanta", priority, pause->quanta[priority]);
         until = now() + time_of_quanta(pause->quanta[priority]);
+        unpaused_from_ = std::max(unpaused_from_, until);
         plane_.probe({Event::Kind::paused, priority, channel_, until, queued_});
     }
     time_paused_ += std::min(held_until, now()) - pause_counted_until_;
@@ -284,6 +286,7 @@ void SwitchPort::transmit(Frame& frame) {
     tx_bytes_ += bytes;
     busy_until_ = now() + rate_.time_for(bytes);
     if (plane_.probe.heard()) publish(Event::Kind::sent, frame);
+    if (peer_delay_ != never) return peer_->receive(frame, busy_until_ + peer_delay_);
     out_->carry(frame, busy_until_);
 }
 

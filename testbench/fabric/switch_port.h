@@ -17,7 +17,7 @@ class Switch;
 // Both halves of a switch's port. A frame that waits for its output is charged to the port it came in on,
 // from the end of the pipeline until it starts to leave. A flooded frame is stored and charged once, until
 // its last copy starts to leave.
-class SwitchPort : public sim::Block {
+class alignas(64) SwitchPort : public sim::Block {
 public:
     // Channels 2N and 2N + 1 are the directions of link N.
     SwitchPort(Switch& owner, std::size_t number, std::uint32_t channel, const wire::Mac& mac,
@@ -42,7 +42,7 @@ private:
         std::uint32_t* copies = nullptr;  // of a flooded frame, that are still queued
     };
 
-    struct Level {
+    struct alignas(64) Level {
         sim::Fifo<Queued> queue;
         std::uint64_t bytes = 0;
         Time paused_until{};
@@ -66,8 +66,8 @@ private:
     void renew_pause();
 
     bool can_transmit(const Frame& frame) const {
-        return waiting_ == 0 && !pause_due_ &&
-               now() >= std::max(busy_until_, levels_[frame.priority].paused_until);
+        return waiting_ == 0 && !pause_due_ && now() >= busy_until_ &&
+               (now() >= unpaused_from_ || now() >= levels_[frame.priority].paused_until);
     }
     void enqueue(Frame& frame, SwitchPort& ingress);
     void hold(Queued&& queued);
@@ -82,19 +82,30 @@ private:
     void publish(Event::Kind kind, const Frame& frame, std::string_view reason = {}) const;
     void drop(std::uint64_t& counter, const Frame& frame, const Reason& reason);
 
-    Switch& switch_;
+    // A large network runs at the speed of its cache misses, so each line of 64 bytes serves one step.
+    // Both directions:
     Plane& plane_;
-    Link* out_ = nullptr;
     SwitchPort* peer_ = nullptr;
-    std::uint32_t channel_;
-    sim::Rate rate_;
-    sim::DelayLine<Frame> pipeline_;
-
     unsigned waiting_ = 0;  // a bit for each level that has frames
     bool pause_due_ = false;
+
+    // Receiving:
+    sim::DelayLine<Frame> pipeline_;
+    Switch& switch_;
+
+    // Sending:
     Time busy_until_{};
-    std::uint64_t queued_ = 0;
+    Time unpaused_from_{};     // no level is paused beyond it
+    Time peer_delay_ = never;  // if frames go straight to the peer
+    sim::Rate rate_;
+    std::uint64_t& tx_frames_ = counter("tx_frames", "Frames sent, pause frames included");
+    std::uint64_t& tx_bytes_ = counter("tx_wire_bytes", "The link time that they took, in bytes");
+    std::uint64_t& peak_queue_ = counter("peak_queue_bytes", "The most that waited for this port");
+    Link* out_ = nullptr;
+
+    // Queueing:
     sim::Timer next_frame_;
+    std::uint64_t queued_ = 0;
     std::uint64_t ecn_min_;
     std::uint64_t ecn_max_;
 
@@ -102,13 +113,15 @@ private:
     std::uint64_t charged_ = 0;
     unsigned full_priorities_ = 0;
     bool port_full_ = false;
-    std::array<Level, wire::priorities> levels_;
+    std::uint32_t channel_;
 
     // These spare most of a host's frames the table.
     std::uint64_t known_changes_ = 0;
     wire::Mac last_source_{};
     wire::Mac last_destination_{};
     std::uint16_t last_host_ = Frame::flooded;
+
+    std::array<Level, wire::priorities> levels_;
 
     wire::Mac mac_;
     bool link_up_ = true;
@@ -118,9 +131,6 @@ private:
     Time pause_counted_until_{};
     Time time_paused_{};
 
-    std::uint64_t& tx_frames_ = counter("tx_frames", "Frames sent, pause frames included");
-    std::uint64_t& tx_bytes_ = counter("tx_wire_bytes", "The link time that they took, in bytes");
-    std::uint64_t& peak_queue_ = counter("peak_queue_bytes", "The most that waited for this port");
     std::uint64_t& marked_ = counter("ecn_marked", "Packets marked for the queue behind them");
     std::uint64_t& tx_pauses_ = counter("tx_pause_frames", "PFC frames sent to pause or resume the peer");
     std::uint64_t& priority_pauses_ =

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <set>
 
 #include "model/sim/delay_line.h"
 #include "model/sim/random.h"
@@ -46,6 +47,44 @@ TEST_F(Events, RunByTimeAndThenInTheOrderOfScheduling) {
     scheduler.run_until();
     EXPECT_EQ(log, expected);
     EXPECT_EQ(scheduler.events_run(), 1000U);
+}
+
+// Each event schedules others, from within the same picosecond to far beyond the calendar's wheel.
+TEST_F(Events, KeepThatOrderHoweverManyAreDueAndHoweverFarAhead) {
+    struct Breeder {
+        Scheduler& scheduler;
+        Random random{2, "delays"};
+        std::set<std::pair<Time, int>> expected;
+        std::size_t population = 0;
+        int born = 0;
+        int out_of_order = 0;
+
+        struct Child {
+            Breeder* breeder;
+            int number;
+            void run() const { breeder->ran(number); }
+        };
+        std::deque<Child> children;
+
+        void breed() {
+            while (expected.size() < population) {
+                const Time time = scheduler.now() + Time(random.below(std::uint64_t{1} << random.below(28)));
+                scheduler.at<&Child::run>(time, &children.emplace_back(Child{this, born}));
+                expected.emplace(time, born++);
+            }
+        }
+        void ran(int number) {
+            out_of_order += *expected.begin() == std::pair(scheduler.now(), number) ? 0 : 1;
+            expected.erase(expected.begin());
+            if (born % 500 == 0 || expected.empty()) population = 1 + random.below(1U << random.below(11));
+            if (born < 100'000) breed();
+        }
+    } breeder{.scheduler = scheduler, .population = 1};
+    breeder.breed();
+    scheduler.run_until();
+    EXPECT_EQ(breeder.out_of_order, 0);
+    EXPECT_TRUE(breeder.expected.empty());
+    EXPECT_GE(scheduler.events_run(), 100'000U);
 }
 
 TEST_F(Events, TheClockNeitherSkipsAnEventNorGoesBack) {
