@@ -33,25 +33,55 @@ private:
     Threads::Thread* thread_;
 };
 
+Memory::Scope::Scope(Memory& memory, AddressSpace& space)
+    : memory_(memory), thread_(memory.threads_.current()) {
+    memory_.scopes_[thread_] = &space;
+}
+
+Memory::Scope::~Scope() { memory_.scopes_.erase(thread_); }
+
 Memory::Memory(Threads& threads, std::uint64_t page_size, std::function<void(const Allocation&)> revoke)
     : threads_(threads), page_size_(page_size), revoke_(std::move(revoke)) {}
 
 Memory::~Memory() {
-    for (const auto& entry : allocations_) backing_.give_back(entry.second->data, entry.second->size);
+    for (const auto& entry : allocations_) {
+        if (entry.second->data != nullptr) backing_.give_back(entry.second->data, entry.second->size);
+    }
+}
+
+AddressSpace& Memory::current_space() {
+    const auto scope = scopes_.find(threads_.current());
+    return scope != scopes_.end() ? *scope->second : *this;
 }
 
 Allocation* Memory::allocate(std::size_t size, bool user) {
+    Allocation* allocation = place(size, user);
+    if (allocation == nullptr) return nullptr;
+    allocation->data = backing_.take(allocation->size);
+    if (allocation->data != nullptr) return allocation;
+    next_bus_ = allocation->bus;
+    allocations_.erase(next_bus_);
+    return nullptr;
+}
+
+Allocation* Memory::attach(std::shared_ptr<ProcessMemory> process, std::uint64_t address, std::size_t size) {
+    Allocation* allocation = place(size, true);
+    if (allocation == nullptr) return nullptr;
+    allocation->process = std::move(process);
+    allocation->process_address = address;
+    return allocation;
+}
+
+Allocation* Memory::place(std::size_t size, bool user) {
     if (size >= virtual_base) return nullptr;
     const std::uint64_t alignment = user ? page_size_ : bus_page;
     const std::uint64_t bus = round_up(next_bus_, alignment);
     size = round_up(std::max<std::size_t>(size, 1), user ? page_size_ : 1);
     if (bus + size >= virtual_base) return nullptr;
-    std::uint8_t* data = backing_.take(size);
-    if (data == nullptr) return nullptr;
     // The gap turns an overrun into an error.
     next_bus_ = bus + size + bus_page;
     auto allocation = std::make_unique<Allocation>(
-        Allocation{.bus = bus, .size = size, .data = data, .user = user, .direct_write = user});
+        Allocation{.bus = bus, .size = size, .user = user, .direct_write = user});
     return allocations_.emplace_hint(allocations_.end(), bus, std::move(allocation))->second.get();
 }
 
@@ -69,7 +99,7 @@ bool Memory::free(std::uint64_t bus, bool user) {
 void Memory::release_if_unused(Allocation& allocation) {
     if (!allocation.freed || allocation.pins != 0 || !allocation.watches.empty()) return;
     revoke_(allocation);
-    backing_.give_back(allocation.data, allocation.size);
+    if (allocation.data != nullptr) backing_.give_back(allocation.data, allocation.size);
     allocations_.erase(allocations_.find(allocation.bus));
 }
 
@@ -83,7 +113,9 @@ Allocation* Memory::find(std::uint64_t bus, std::uint64_t length) const {
 
 Allocation* Memory::find_virtual(std::uint64_t address, std::uint64_t length) const {
     Allocation* allocation = find(bus_address(address), length);
-    return allocation != nullptr && allocation->user && !allocation->freed ? allocation : nullptr;
+    return allocation != nullptr && allocation->user && !allocation->freed && allocation->process == nullptr
+               ? allocation
+               : nullptr;
 }
 
 bool Memory::watch(Allocation& allocation, std::uint64_t bus, std::size_t length, Time deadline,

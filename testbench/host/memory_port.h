@@ -19,6 +19,7 @@ public:
 
 private:
     Time access(tlm::tlm_generic_payload& payload, Time time) override;
+    void refuse(tlm::tlm_generic_payload& payload, std::string_view reason);
     bool get_direct_mem_ptr(tlm::tlm_generic_payload& payload, tlm::tlm_dmi& dmi) override;
     unsigned transport_dbg(tlm::tlm_generic_payload& payload) override;
 
