@@ -99,6 +99,11 @@ bool rnic_wait_cq(ib_cq* cq, Time deadline, std::string_view what) {
     return true;
 }
 
+bool rnic_cq_is_empty(const ib_cq* cq) {
+    const auto* queue = static_cast<const Cq*>(cq);
+    return IS_ERR_OR_NULL(cq) || !queue->live || queue->hardware->empty();
+}
+
 void detail::destroy_later(ib_cq* cq) {
     cq->comp_handler = nullptr;
     cq->event_handler = nullptr;

@@ -63,6 +63,10 @@ struct Mw : ib_mw, Object<HardwareObject> {
     static constexpr const char* kind = "MW";
 };
 
+struct Dm : ib_dm, Object<HardwareMemory> {
+    static constexpr const char* kind = "DM";
+};
+
 struct Ah : ib_ah, Object<HardwareObject> {
     static constexpr const char* kind = "AH";
     rdma_ah_attr attr{};
@@ -90,6 +94,7 @@ struct Qp : ib_qp, Object<HardwareQp> {
     GidHandle source;  // what av_sgid_attr points to
     std::vector<ib_gid> groups;
     const iw_cm_id* cm_id = nullptr;  // that refers to it
+    std::function<void()> on_end;     // called once, when it is destroyed or on RoCE reset; it may block
 };
 
 struct Device : BaseDevice {
@@ -114,6 +119,7 @@ struct Device : BaseDevice {
     Pool<Pd> pds;
     Pool<Mr> mrs;
     Pool<Mw> mws;
+    Pool<Dm> dms;
     Pool<Ah> ahs;
     Pool<Xrcd> xrcds;
     Pool<Cq> cqs;
@@ -170,6 +176,11 @@ struct Range {
 // -EINVAL, and a diagnostic that starts with `who`, for a value that is out of range.
 int check_ranges(const Log& log, std::string_view who, std::initializer_list<Range> ranges);
 int check_path(const Device& device, std::string_view who, const rdma_ah_attr& path);
+int check_access(const Log& log, int access, const char* call);
+
+// The start and the end of a region's creation.
+Mr& take_region(Pd& pd, ib_mr_type type);
+ib_mr* admit_region(Mr& mr, int outcome);
 
 // Runs one control call on an object at a time.
 template <class Private, class Public, class Call>

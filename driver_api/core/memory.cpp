@@ -12,17 +12,6 @@ using core::Mr;
 using core::Mw;
 using core::Pd;
 
-int check_access(const core::Log& log, int access, const char* call) {
-    constexpr int known = (IB_ACCESS_FLUSH_PERSISTENT * 2 - 1) | IB_ACCESS_OPTIONAL;
-    if ((access & ~known) != 0)
-        return log.fail(-EINVAL, "{}: unknown access flags {:#x}", call, access & ~known);
-    if ((access & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)) != 0 &&
-        (access & IB_ACCESS_LOCAL_WRITE) == 0) {
-        return log.fail(-EINVAL, "{}: remote write and atomic access need IB_ACCESS_LOCAL_WRITE", call);
-    }
-    return (access & (IB_ACCESS_ON_DEMAND | IB_ZERO_BASED)) != 0 ? -EOPNOTSUPP : 0;
-}
-
 int check(const core::Device& device, const core::Region& region, const char* call) {
     if (const int error = check_access(device.log, region.access, call)) return error;
     if (region.length == 0 || region.length > device.attrs.max_mr_size) {
@@ -33,19 +22,6 @@ int check(const core::Device& device, const core::Region& region, const char* ca
         return device.log.fail(-EINVAL, "{}: the range wraps around the address space", call);
     }
     return 0;
-}
-
-Mr& take_region(Pd& pd, ib_mr_type type) {
-    Mr& mr = device_of(pd).mrs.take();
-    static_cast<ib_mr&>(mr) = {.device = pd.device, .pd = &pd, .type = type};
-    mr.uses.add(&pd);
-    return mr;
-}
-
-ib_mr* admit_region(Mr& mr, int outcome) {
-    if (const int error = core::admit(mr, device_of(mr).mrs, outcome)) return ERR_PTR(error);
-    mr.lkey = mr.rkey = mr.number;
-    return &mr;
 }
 
 int reregister(Mr& mr, const core::Region& region, bool translate, Pd& pd) {
@@ -72,25 +48,55 @@ void let_windows_go(ib_mr* mr) {
 int deallocate(ib_pd* handle) { return core::destroy(handle, &core::Device::pds, "ib_dealloc_pd"); }
 int deregister(ib_mr* handle) { return core::destroy(handle, &core::Device::mrs, "ib_dereg_mr"); }
 
-}  // namespace
-
-ib_pd* ib_alloc_pd(ib_device* device, unsigned flags) {
+ib_pd* make_pd(ib_device* device, bool with_dma_key) {
     if (IS_ERR_OR_NULL(device)) return ERR_PTR(-EINVAL);
-    if (flags != 0) return ERR_PTR(-EOPNOTSUPP);
     auto& owner = static_cast<core::Device&>(*device);
     // Numbers are never used twice, so that no key of an old PD can pass for one of a new PD.
     if (owner.next_pd > static_cast<u32>(owner.attrs.max_pd)) return ERR_PTR(-ENOMEM);
     Pd& pd = owner.pds.take();
     pd.device = device;
     pd.number = owner.next_pd++;
-    if (const int error = owner.provider->create_dma_key(pd.number, pd.hardware)) {
+    if (const int error = with_dma_key ? owner.provider->create_dma_key(pd.number, pd.hardware) : 0) {
         owner.pds.retire(pd);
         return ERR_PTR(error);
     }
-    pd.local_dma_lkey = pd.hardware->number();
+    if (with_dma_key) pd.local_dma_lkey = pd.hardware->number();
     pd.live = true;
     return &pd;
 }
+
+}  // namespace
+
+int core::check_access(const Log& log, int access, const char* call) {
+    constexpr int known = (IB_ACCESS_FLUSH_PERSISTENT * 2 - 1) | IB_ACCESS_OPTIONAL;
+    if ((access & ~known) != 0)
+        return log.fail(-EINVAL, "{}: unknown access flags {:#x}", call, access & ~known);
+    if ((access & (IB_ACCESS_REMOTE_WRITE | IB_ACCESS_REMOTE_ATOMIC)) != 0 &&
+        (access & IB_ACCESS_LOCAL_WRITE) == 0) {
+        return log.fail(-EINVAL, "{}: remote write and atomic access need IB_ACCESS_LOCAL_WRITE", call);
+    }
+    return (access & (IB_ACCESS_ON_DEMAND | IB_ZERO_BASED)) != 0 ? -EOPNOTSUPP : 0;
+}
+
+Mr& core::take_region(Pd& pd, ib_mr_type type) {
+    Mr& mr = device_of(pd).mrs.take();
+    static_cast<ib_mr&>(mr) = {.device = pd.device, .pd = &pd, .type = type};
+    mr.uses.add(&pd);
+    return mr;
+}
+
+ib_mr* core::admit_region(Mr& mr, int outcome) {
+    if (const int error = core::admit(mr, device_of(mr).mrs, outcome)) return ERR_PTR(error);
+    mr.lkey = mr.rkey = mr.number;
+    return &mr;
+}
+
+ib_pd* ib_alloc_pd(ib_device* device, unsigned flags) {
+    if (flags != 0 && !IS_ERR_OR_NULL(device)) return ERR_PTR(-EOPNOTSUPP);
+    return make_pd(device, true);
+}
+
+ib_pd* rnic_alloc_user_pd(ib_device* device) { return make_pd(device, false); }
 
 int ib_dealloc_pd(ib_pd* pd) {
     core::let_users_go<Pd>(pd);

@@ -41,6 +41,16 @@ int refuse(const ib_qp& qp, const char* call, const char* fault) {
     return device_of(qp).log.fail(-EINVAL, "{}: QP {:#x}: {}", call, qp.qp_num, fault);
 }
 
+int post_sends(ib_qp* qp, const ib_send_wr* send_wr, const ib_send_wr** bad_wr, bool whole) {
+    return post<Qp>(qp, send_wr, bad_wr, CpuWork::post_send, post_send,
+                    [whole](Qp& pair, const ib_send_wr*& wr) {
+                        if (pair.send_cq == nullptr)
+                            return refuse(pair, post_send, "an XRC target has no send queue");
+                        if (pair.attr.qp_state < IB_QPS_RTS) return refuse_state(pair, post_send, "RTS");
+                        return pair.hardware->post_send(wr, whole);
+                    });
+}
+
 }  // namespace
 
 const rdma_ah_attr* core::checked_path(const ib_qp& qp, const ib_ud_wr& wr) {
@@ -81,11 +91,11 @@ int core::check_bind(const ib_qp& qp, const ib_bind_mw_wr& wr) {
 }
 
 int ib_post_send(ib_qp* qp, const ib_send_wr* send_wr, const ib_send_wr** bad_wr) {
-    return post<Qp>(qp, send_wr, bad_wr, CpuWork::post_send, post_send, [](Qp& pair, const ib_send_wr*& wr) {
-        if (pair.send_cq == nullptr) return refuse(pair, post_send, "an XRC target has no send queue");
-        if (pair.attr.qp_state < IB_QPS_RTS) return refuse_state(pair, post_send, "RTS");
-        return pair.hardware->post_send(wr);
-    });
+    return post_sends(qp, send_wr, bad_wr, false);
+}
+
+int rnic_post_send_whole(ib_qp* qp, const ib_send_wr* send_wr) {
+    return post_sends(qp, send_wr, nullptr, true);
 }
 
 int ib_post_recv(ib_qp* qp, const ib_recv_wr* recv_wr, const ib_recv_wr** bad_wr) {

@@ -54,8 +54,9 @@ public:
     virtual int query_ece(ibv_ece& ece) = 0;
     virtual int set_ece(ibv_ece& ece) = 0;
     virtual int set_membership(const ib_gid& group, bool member) = 0;
-    // Neither blocks. After an error `wr` is the first request that was not posted.
-    virtual int post_send(const ib_send_wr*& wr) = 0;
+    // Neither blocks. After an error `wr` is the first request that was not posted,
+    // or with `whole` the one that kept all from being posted.
+    virtual int post_send(const ib_send_wr*& wr, bool whole) = 0;
     virtual int post_recv(const ib_recv_wr*& wr) = 0;
 };
 
@@ -79,6 +80,15 @@ public:
     virtual void set_pages(std::span<const u64> pages) = 0;
 };
 
+// A stretch of the device's own memory. Offsets count from its start.
+class HardwareMemory : public HardwareObject {
+public:
+    virtual int write(u64 offset, std::span<const u8> from) = 0;
+    virtual int read(u64 offset, std::span<u8> into) = 0;
+    // `region.start` is an offset.
+    virtual int create_region(const Region& region, std::unique_ptr<HardwareObject>& key) = 0;
+};
+
 class Provider {
 public:
     virtual ~Provider() = default;
@@ -90,6 +100,7 @@ public:
                               std::unique_ptr<HardwareObject>& key) = 0;
     virtual int create_fast_region(u32 pd, u32 max_pages, std::unique_ptr<HardwareObject>& key) = 0;
     virtual int create_window(u32 pd, ib_mw_type type, std::unique_ptr<HardwareObject>& key) = 0;
+    virtual int create_memory(u64 length, u64 alignment, std::unique_ptr<HardwareMemory>& memory) = 0;
     // Raises `cq.cqe` to the real size.
     virtual int create_cq(ib_cq& cq, bool timestamps, std::unique_ptr<HardwareCq>& hardware) = 0;
     virtual int read_clock(u64& cycles) = 0;

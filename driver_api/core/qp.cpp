@@ -151,6 +151,7 @@ int ib_destroy_qp(ib_qp* qp) {
         if (const int error = retire(pair, device.qps, call)) return error;
         pair.av_sgid_attr = nullptr;
         pair.source.reset();
+        if (pair.on_end) std::exchange(pair.on_end, nullptr)();
         return 0;
     });
 }

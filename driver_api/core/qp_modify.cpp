@@ -125,6 +125,7 @@ int modify(Qp& qp, ib_qp_attr attr, int mask) {
     remember(qp, attr, mask);
     if (source) qp.source = std::move(source);
     qp.av_sgid_attr = qp.source.get();
+    if (attr.qp_state == IB_QPS_RESET && qp.on_end) std::exchange(qp.on_end, nullptr)();
     return 0;
 }
 

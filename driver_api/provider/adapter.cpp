@@ -22,6 +22,7 @@ ib_device_attr attributes_of(const abi::DeviceLimits& limits) {
     return {
         .max_mr_size = u64{abi::max_key_pages} << min_page_shift,
         .page_size_cap = (u64{2} << max_page_shift) - (u64{1} << min_page_shift),
+        .vendor_id = abi::device_id >> 16U,
         .vendor_part_id = abi::device_id,
         .hw_ver = abi::abi_version,
         .max_qp = static_cast<int>(limits.max_qps()),
@@ -52,6 +53,7 @@ ib_device_attr attributes_of(const abi::DeviceLimits& limits) {
         .hca_core_clock = limits.clock_khz(),
         .cq_caps = {static_cast<u16>(abi::ModerateCq{}.set_count(~0U).count()),
                     static_cast<u16>(abi::ModerateCq{}.set_period(~0U).period())},
+        .max_dm_size = abi::device_memory_size,
     };
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <unordered_map>
 
 #include "driver_api/core/provider.h"
@@ -28,6 +29,7 @@ public:
                       std::unique_ptr<core::HardwareObject>& key) override;
     int create_fast_region(u32 pd, u32 max_pages, std::unique_ptr<core::HardwareObject>& key) override;
     int create_window(u32 pd, ib_mw_type type, std::unique_ptr<core::HardwareObject>& key) override;
+    int create_memory(u64 length, u64 alignment, std::unique_ptr<core::HardwareMemory>& memory) override;
     int create_cq(ib_cq& cq, bool timestamps, std::unique_ptr<core::HardwareCq>& hardware) override;
     int create_srq(const SrqRequest& request, std::unique_ptr<core::HardwareSrq>& hardware) override;
     int create_qp(const QpRequest& request, std::unique_ptr<core::HardwareQp>& hardware) override;
@@ -46,6 +48,7 @@ public:
     std::unordered_map<u32, Cq*> cqs;
     std::unordered_map<u32, Qp*> qps;
     std::unordered_map<u32, Srq*> srqs;
+    std::map<u64, u64> device_memory;  // what is taken: lengths by offset
     core::Mutex ece_window;
 
 private:

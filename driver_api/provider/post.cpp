@@ -248,7 +248,7 @@ int Qp::write_send_wqe(const ib_send_wr& wr, u32& size) {
     return 0;
 }
 
-int Qp::post_send(const ib_send_wr*& wr) {
+int Qp::post_send(const ib_send_wr*& wr, bool whole) {
     if (adapter_.dead()) return -EIO;
     WorkQueue& queue = *send_;
     const u32 first = queue.posted;
@@ -259,6 +259,7 @@ int Qp::post_send(const ib_send_wr*& wr) {
         if (error != 0) break;
         queue.add(wr->wr_id);
     }
+    if (error != 0 && whole) queue.posted = first;
     if (queue.posted - first == 1 && size <= abi::push_size) {
         adapter_.bar.push({queue.ring.slot(first), round_up(size, push_granule)});
     } else if (queue.posted != first) {

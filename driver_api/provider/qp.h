@@ -57,7 +57,7 @@ public:
     int query_ece(ibv_ece& ece) override;
     int set_ece(ibv_ece& ece) override;
     int set_membership(const ib_gid& group, bool member) override;
-    int post_send(const ib_send_wr*& wr) override;
+    int post_send(const ib_send_wr*& wr, bool whole) override;
     int post_recv(const ib_recv_wr*& wr) override;
 
 private:

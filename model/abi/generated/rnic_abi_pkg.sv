@@ -9,6 +9,9 @@ package rnic_abi_pkg;
   localparam logic [31:0] AbiVersion = 32'h1;  // What the version register holds
   localparam logic [31:0] BarSize = 32'h2000000;  // Size of the BAR
   localparam logic [31:0] ConfigSize = 32'h1000;  // Size of the PCI configuration space
+  localparam logic [31:0] DeviceMemoryBase = 32'h80000;  // Offset of the device's own memory
+  localparam logic [31:0] DeviceMemorySize = 32'h20000;  // Size of that memory
+  localparam logic [31:0] DeviceMemorySpace = 32'hffffffff;  // Bits 63:32 of an address that names it in a page list; bits 31:0 are the offset into it
   localparam logic [31:0] DoorbellBase = 32'h100000;  // Offset of doorbell page 0
   localparam logic [31:0] DoorbellPageSize = 32'h1000;  // Size of a doorbell page
   localparam logic [31:0] DoorbellPages = 32'h1000;  // Number of doorbell pages

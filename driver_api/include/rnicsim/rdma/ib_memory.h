@@ -17,6 +17,8 @@ struct ib_pd {
 
 // `flags` must be 0.
 ib_pd* ib_alloc_pd(ib_device* device, unsigned flags);
+// Not in Linux. As a PD of user space it has no local_dma_lkey, which would reach every pinned page.
+ib_pd* rnic_alloc_user_pd(ib_device* device);
 // -EBUSY while a region, window, QP, SRQ or address handle uses it.
 int ib_dealloc_pd(ib_pd* pd);
 
@@ -59,6 +61,28 @@ int ib_rereg_user_mr(ib_mr* mr, int flags, u64 start, u64 length, u64 virt_addr,
                      ib_pd* pd);
 // -EBUSY while a window is bound to it.
 int ib_dereg_mr(ib_mr* mr);
+
+// Memory on the device, as libibverbs has it
+
+struct ib_dm {
+    ib_device* device;
+    u64 length;
+};
+
+struct ib_dm_alloc_attr {
+    u64 length;
+    u32 alignment;  // its base-2 logarithm
+};
+
+// Zeroed. -ENOMEM: the device has no such room left.
+ib_dm* ib_alloc_dm(ib_device* device, const ib_dm_alloc_attr* attr);
+// -EBUSY while a region uses it.
+int ib_free_dm(ib_dm* dm);
+// By MMIO, so offset and length are multiples of 4.
+int ib_memcpy_to_dm(ib_dm* dm, u64 dm_offset, const void* host_addr, std::size_t length);
+int ib_memcpy_from_dm(void* host_addr, ib_dm* dm, u64 dm_offset, std::size_t length);
+// Work requests name its first byte 0, and `access` must hold IB_ZERO_BASED.
+ib_mr* ib_reg_dm_mr(ib_pd* pd, ib_dm* dm, u64 dm_offset, u64 length, int access);
 
 // Bus addresses. Where Linux takes a kernel pointer, these take an address of the calling thread's space.
 

@@ -52,6 +52,7 @@ struct ib_device_attr {
     be64 sys_image_guid;
     u64 max_mr_size;
     u64 page_size_cap;
+    u32 vendor_id;
     u32 vendor_part_id;
     u32 hw_ver;
     int max_qp;
@@ -81,6 +82,7 @@ struct ib_device_attr {
     u64 timestamp_mask;
     u64 hca_core_clock;  // kHz
     ib_cq_caps cq_caps;
+    u64 max_dm_size;
 };
 
 inline constexpr int IB_DEVICE_NAME_MAX = 64;
@@ -219,6 +221,8 @@ int ib_req_notify_cq(ib_cq* cq, int flags);
 // Not in Linux. Stands for a loop of empty polls at no cost to the simulation: true if the CQ holds a
 // completion or as soon as one arrives, false at the deadline. `what` is as in Platform.
 bool rnic_wait_cq(ib_cq* cq, Time deadline = never, std::string_view what = "a completion");
+// Not in Linux. Takes no time, and is for any context. A destroyed CQ is empty.
+bool rnic_cq_is_empty(const ib_cq* cq);
 
 // XRC domains and shared receive queues
 
@@ -406,5 +410,7 @@ int ib_detach_mcast(ib_qp* qp, const ib_gid* gid, u16 lid);
 // -ENOMEM: the queue is full. A slot is free once its completion, or a later one, has been polled.
 int ib_post_send(ib_qp* qp, const ib_send_wr* send_wr, const ib_send_wr** bad_wr);
 int ib_post_recv(ib_qp* qp, const ib_recv_wr* recv_wr, const ib_recv_wr** bad_wr);
+// Not in Linux. Posts the whole list or nothing, as ibv_wr_complete does.
+int rnic_post_send_whole(ib_qp* qp, const ib_send_wr* send_wr);
 
 }  // namespace rnicsim

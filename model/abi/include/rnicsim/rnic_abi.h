@@ -33,6 +33,9 @@ static inline void rnic_set_bits(uint8_t *word, unsigned high, unsigned low, uin
 #define RNIC_ABI_VERSION 1u /* What the version register holds */
 #define RNIC_BAR_SIZE 0x2000000u /* Size of the BAR */
 #define RNIC_CONFIG_SIZE 0x1000u /* Size of the PCI configuration space */
+#define RNIC_DEVICE_MEMORY_BASE 0x80000u /* Offset of the device's own memory */
+#define RNIC_DEVICE_MEMORY_SIZE 0x20000u /* Size of that memory */
+#define RNIC_DEVICE_MEMORY_SPACE 0xffffffffu /* Bits 63:32 of an address that names it in a page list; bits 31:0 are the offset into it */
 #define RNIC_DOORBELL_BASE 0x100000u /* Offset of doorbell page 0 */
 #define RNIC_DOORBELL_PAGE_SIZE 0x1000u /* Size of a doorbell page */
 #define RNIC_DOORBELL_PAGES 0x1000u /* Number of doorbell pages */
