@@ -1,0 +1,73 @@
+#!/usr/bin/python3
+"""Writes a fuzz target's first inputs, most of them made from the golden captures and the examples."""
+
+import argparse
+import struct
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+CAPTURES = sorted((HERE.parents[1] / "traces/golden").glob("*.pcap"))
+EXAMPLES = HERE.parent / "examples"
+SYN, ACK = 0x02, 0x10
+
+
+def frames_of(capture: Path) -> Iterator[bytes]:
+    data, at = capture.read_bytes(), 24
+    while at < len(data):
+        (length,) = struct.unpack_from("<I", data, at + 8)
+        yield data[at + 16:at + 16 + length]
+        at += 16 + length
+
+
+def frames() -> Iterator[bytes]:
+    for capture in CAPTURES:
+        yield from (frame for frame in frames_of(capture) if len(frame) < 512)
+
+
+def stream() -> Iterator[bytes]:
+    """Each direction of each iWARP capture over IPv4, as the steps of stream.cpp."""
+    for capture in (path for path in CAPTURES if path.name.startswith("siw") and "ipv6" not in path.name):
+        steps: dict[bytes, bytes] = {}
+        for frame in frames_of(capture):
+            if frame[12:14] != b"\x08\x00" or frame[23] != 6:
+                continue
+            source, flags = frame[26:30], frame[47]
+            data = frame[34 + 4 * (frame[46] >> 4):14 + int.from_bytes(frame[16:18], "big")]
+            # Whoever gets the SYN's answer is the initiator.
+            steps.setdefault(source, bytes([flags & ACK != 0]))
+            if flags != SYN:
+                steps[source] += struct.pack(">BBbbBH", 0, flags, 0, 0, 255, len(data)) + data
+        yield from steps.values()
+
+
+def imports() -> Iterator[bytes]:
+    return (path.read_bytes() for path in sorted((HERE / "seeds/imports").iterdir()))
+
+
+def scenarios() -> Iterator[bytes]:
+    files = [path for path in EXAMPLES.rglob("*") if path.parent.name in ("data", "deadlock")]
+    for example in sorted(EXAMPLES.rglob("*.yaml")):
+        text = b"".join(line for line in example.read_bytes().splitlines(True) if not line.startswith(b"#"))
+        named = next((path.read_bytes() for path in files if path.name.encode() in text), b"")
+        yield b"\0".join([text, named, b"seed=2"])
+
+
+def captures() -> Iterator[bytes]:
+    return (path.read_bytes() for path in CAPTURES)
+
+
+def main() -> None:
+    makers: list[Callable[[], Iterator[bytes]]] = [frames, stream, captures, imports, scenarios]
+    by_name = {maker.__name__: maker for maker in makers}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("target", choices=by_name)
+    parser.add_argument("folder", type=Path)
+    arguments = parser.parse_args()
+    arguments.folder.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(by_name[arguments.target]()):
+        (arguments.folder / f"seed-{number}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    main()
