@@ -44,9 +44,9 @@ public:
         if (next_ == words_.size()) refuse(fmt::format("the file ends before {}", what));
         line_ = words_[next_].line;
         std::string word(words_[next_++].text);
-        // "100 Gbps"
-        if (unit && !params::has_unit(word) && starts_with_letter(0)) word += words_[next_++].text;
         try {
+            // "100 Gbps"
+            if (unit && !params::has_unit(word) && starts_with_letter(0)) word += words_[next_++].text;
             return parser(word);
         } catch (const params::ValueError& error) {
             refuse(fmt::format("{}: {}", what, error.what()));
