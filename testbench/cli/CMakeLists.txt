@@ -2,9 +2,9 @@ if(NOT TARGET rnicsim::testbench)
   return()
 endif()
 rnicsim_program(cli HOT OUTPUT rnicsim LINK rnicsim::testbench rnicsim::scenario rnicsim::rtl_bridge CLI11::CLI11 fmt::fmt)
-file(GLOB sweep_sources CONFIGURE_DEPENDS sweep/*.cpp)
-target_sources(rnicsim_cli PRIVATE ${sweep_sources})
-target_link_libraries(rnicsim_cli PRIVATE rnicsim::traces nlohmann_json::nlohmann_json)
+file(GLOB folder_sources CONFIGURE_DEPENDS accuracy/*.cpp sweep/*.cpp)
+target_sources(rnicsim_cli PRIVATE ${folder_sources})
+target_link_libraries(rnicsim_cli PRIVATE rnicsim::pcie rnicsim::traces nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RNICSIM_VERSION="${PROJECT_VERSION}")
 
 if(RNICSIM_TESTS)
@@ -14,6 +14,9 @@ if(RNICSIM_TESTS)
     set_tests_properties(cli.${suite} PROPERTIES TIMEOUT 1200 SKIP_REGULAR_EXPRESSION "OK \\(skipped="
       ENVIRONMENT "RNICSIM=$<TARGET_FILE:rnicsim_cli>")
   endforeach()
+  add_test(NAME cli.Accuracy COMMAND /usr/bin/python3 -B -m unittest -v test_accuracy
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/tests)
+  set_tests_properties(cli.Accuracy PROPERTIES TIMEOUT 1200 ENVIRONMENT "RNICSIM=$<TARGET_FILE:rnicsim_cli>")
   # cluster.py gives each a network of its own, for Slurm's daemons and the browser.
   foreach(suite Sweeps Browser Slurm FlowFiles Samples Studies)
     add_test(NAME cli.${suite} COMMAND /usr/bin/python3 -B cluster.py

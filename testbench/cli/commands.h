@@ -36,6 +36,12 @@ struct SweepArguments {
     std::vector<std::string> sbatch_options;
 };
 
+struct AccuracyArguments {
+    std::vector<std::string> names;
+    std::string output = "out";
+    std::vector<std::string> overrides;
+};
+
 struct RtlArguments {
     std::string block;
     std::string module;
@@ -52,7 +58,8 @@ int run(const RunArguments& arguments);
 int report(const std::string& directory);
 int run_rtl(const RtlArguments& arguments);
 int sweep(const SweepArguments& arguments);
-int list_parameters(std::string_view prefix, bool markdown);
+int accuracy(const AccuracyArguments& arguments);
+int list_parameters(std::string_view prefix, std::string_view profile, bool markdown);
 
 // Neither throws: results on disk matter more than a reader that has gone.
 void print(std::string_view text);

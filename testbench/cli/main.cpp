@@ -116,9 +116,23 @@ CLI::App* add_sweep(CLI::App& app, SweepArguments& arguments) {
     return command;
 }
 
+CLI::App* add_accuracy(CLI::App& app, AccuracyArguments& arguments) {
+    CLI::App* command =
+        app.add_subcommand("accuracy", "Print and plot the model against measurements of real hardware");
+    command->add_option("NAME", arguments.names, "Only the measurements that start with these")
+        ->type_name("");
+    command->add_option("-o,--output", arguments.output, "Directory for accuracy.html (default: out)")
+        ->type_name("DIR");
+    command
+        ->add_option("--set", arguments.overrides, "Override a key of nic, host or network; may be repeated")
+        ->type_name("KEY=VALUE")
+        ->allow_extra_args(false);
+    return command;
+}
+
 // CLI11 would only say that a command is missing.
 void check_command(const std::string& word) {
-    const std::vector<std::string> commands = {"run", "report", "sweep", "rtl", "params"};
+    const std::vector<std::string> commands = {"run", "report", "sweep", "rtl", "accuracy", "params"};
     if (word.starts_with('-') || std::find(commands.begin(), commands.end(), word) != commands.end()) return;
     if (word == "exec" || word == "check") {
         throw InputError(fmt::format("the command {} is not available in this version; valid: {}", word,
@@ -166,11 +180,16 @@ int dispatch(int argc, char** argv) {
     const CLI::App* rtl_command = add_rtl(app, rtl_arguments);
     SweepArguments sweep_arguments;
     const CLI::App* sweep_command = add_sweep(app, sweep_arguments);
+    AccuracyArguments accuracy_arguments;
+    const CLI::App* accuracy_command = add_accuracy(app, accuracy_arguments);
     std::string prefix;
+    std::string profile = "cx5-100g";
     bool markdown = false;
     CLI::App* params_command =
         app.add_subcommand("params", "List scenario keys: unit, default, range, meaning");
     params_command->add_option("PREFIX", prefix, "Only the keys that start with this")->type_name("");
+    params_command->add_option("--profile", profile, "The defaults and sources of this built-in NIC profile")
+        ->type_name("NAME");
     params_command->add_flag("--markdown", markdown, "As Markdown tables");
 
     if (argc > 1) check_command(argv[1]);
@@ -188,12 +207,14 @@ int dispatch(int argc, char** argv) {
     refuse_extras(*report_command);
     refuse_extras(*rtl_command);
     refuse_extras(*sweep_command);
+    refuse_extras(*accuracy_command);
     refuse_extras(*params_command);
+    if (accuracy_command->parsed()) return accuracy(accuracy_arguments);
     if (rtl_command->parsed()) return run_rtl(rtl_arguments);
     if (run_command->parsed()) return run(arguments);
     if (report_command->parsed()) return report(directory);
     if (sweep_command->parsed()) return sweep(sweep_arguments);
-    if (params_command->parsed()) return list_parameters(prefix, markdown);
+    if (params_command->parsed()) return list_parameters(prefix, profile, markdown);
     std::fputs(app.help().c_str(), stderr);
     return exit_bad_input;
 }

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 
+#include "model/nic/config/profiles.h"
 #include "model/params/text.h"
+#include "model/params/units.h"
 #include "testbench/cli/commands.h"
 #include "testbench/scenario/catalogue.h"
 
@@ -34,6 +36,31 @@ std::string without_placeholders(std::string name) {
     }
     throw InputError(fmt::format("no key starts with {}; {}'rnicsim params' lists them all",
                                  params::quote(prefix), params::suggestion(prefix, prefixes)));
+}
+
+// What was fitted to one NIC, or derived from it, is only assumed for another.
+void show_profile(std::string_view name, std::vector<Key>& keys) {
+    std::vector<std::string> names;
+    for (const nic::Profile& each : nic::profiles()) names.emplace_back(each.name);
+    const auto place = std::ranges::find(names, params::lower(name));
+    if (place == names.end()) {
+        throw InputError(fmt::format("no built-in profile {}; {}Valid: {}", params::quote(name),
+                                     params::suggestion(name, names), params::join(names)));
+    }
+    if (place == names.begin()) return;
+    const nic::Profile& profile = nic::profiles()[static_cast<std::size_t>(place - names.begin())];
+    for (Key& key : keys) {
+        if (key.name == "nic.profile") key.default_value = profile.name;
+        if (key.name == "network.rate") key.default_value = params::format_rate(profile.port_bits_per_second);
+        if (!key.name.starts_with("nic.")) continue;
+        if (key.source.starts_with("fitted") || key.source.starts_with("derived"))
+            key.source = "assumed: as " + names.front();
+        for (const nic::Profile::Value& own : profile.values) {
+            if (key.name != fmt::format("nic.{}", own.key)) continue;
+            key.default_value = own.value;
+            key.source = own.source;
+        }
+    }
 }
 
 std::string scope_of(const Key& key) { return key.scope.empty() ? "" : " (" + key.scope + ")"; }
@@ -67,8 +94,9 @@ void print_markdown(const std::vector<Key>& keys) {
 
 }  // namespace
 
-int list_parameters(std::string_view prefix, bool markdown) {
+int list_parameters(std::string_view prefix, std::string_view profile, bool markdown) {
     std::vector<Key> keys = scenario::catalogue();
+    show_profile(profile, keys);
     std::erase_if(keys, [prefix](const Key& key) {
         return !key.name.starts_with(prefix) && !without_placeholders(key.name).starts_with(prefix);
     });

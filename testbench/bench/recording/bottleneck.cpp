@@ -40,6 +40,12 @@ Cause name_resource(const Record& record) {
     const Record::Resource* first = &record.resources.front();
     const std::string_view host = std::string_view(first->name).substr(0, first->name.find(' ') + 1);
     for (const Record::Resource& other : record.resources) {
+        // A unit stays taken while it waits for a context.
+        if (first->kind == "wqe_units" && other.kind == "cache_misses" && other.utilisation >= saturated &&
+            other.name.starts_with(host))
+            first = &other;
+    }
+    for (const Record::Resource& other : record.resources) {
         const bool pcie = other.kind == "pcie_upstream" || other.kind == "pcie_downstream";
         if (waits_on_pcie(*first) && pcie && other.utilisation >= full && other.name.starts_with(host))
             first = &other;

@@ -90,6 +90,7 @@ void Meters::add_host(std::uint32_t host, const nic::Device& device, const HostF
     const double tx_time = picoseconds(config.time_of(config.cycles.tx_packet));
     add("tx_pipeline", named("transmit pipeline"), {{own("scheduler.grants"), tx_time}});
     add("tx_pipeline", named("transmit pipeline of port 2"), {{own("scheduler2.grants"), tx_time}});
+    add("wqe_units", named("WQE units"), {{&core.wqe_units.busy_time(), 1.0 / config.wqe_units}});
     std::vector<Sampler::Term> received;
     for (const char* name :
          {"port.rx_frames", "port.loopback_frames", "port2.rx_frames", "port2.loopback_frames"})

@@ -126,6 +126,7 @@ class Bottleneck(ReportCase):
             ("pcie_reads", "host0 PCIe outstanding reads", {}, {"nic": {"pcie": {"outstanding_reads": 4}}}),
             ("tx_pipeline", "host0 transmit", {}, {"hosts": {0: {"nic": {"cycles": {"tx_packet": 1000}}}}}),
             ("rx_pipeline", "host1 receive", {}, {"hosts": {1: {"nic": {"cycles": {"rx_packet": 1000}}}}}),
+            ("wqe_units", "host0 WQE units", {"size": 64, "qps": 8, "threads": 8, "count": 4000}, {}),
             ("atomic_unit", "host1 atomic unit", {"op": "fetch-add"}, {}),
             ("atomic_unit", "host1 atomic unit", {"op": "fetch-add"}, {"nic": IWARP}),
             ("cpu", "host0 CPU", {"size": 64, "count": 3000}, {}),
