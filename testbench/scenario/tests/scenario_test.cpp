@@ -124,6 +124,7 @@ TEST_F(Loader, ADamagedTopologyFileIsRefusedWithItsLine) {
              {with("3 4 ", "3 3 "), "t.txt:7", "joined to itself"},
              {with("0 1 ", "4 1 "), "t.txt:3", "both hosts"},
              {with("25Gbps", "25"), "t.txt:4", "the rate of link 2"},
+             {with("25Gbps", "fast"), "t.txt:4", "the rate of link 2 of 5: 'fast'"},
              {with("1000ns 0", "1000ns"), "t.txt:4", "the loss of link 2 of 5 is missing"},
              {with("0.01", "2"), "t.txt:5", "the loss of link 3"},
              {"4 2 2\n0 1\n0 2 1Gbps 1us 0\n1 3 1Gbps 1us 0\n", "t.txt:1",
