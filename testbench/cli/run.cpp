@@ -1,4 +1,6 @@
 // `rnicsim run`.
+#include "testbench/cli/run.h"
+
 #include <fmt/core.h>
 #include <rnicsim/testbench.h>
 
@@ -67,11 +69,6 @@ void check_log_hosts(const RunOptions& options, std::size_t hosts) {
     }
 }
 
-struct Loaded {
-    scenario::Scenario scenario;
-    std::unique_ptr<Testbench> bench;
-};
-
 Loaded load(const RunArguments& arguments) {
     const scenario::LoadOptions options{arguments.overrides, true};
     std::error_code ignored;
@@ -109,29 +106,41 @@ private:
     std::uint64_t lines_ = 0;
 };
 
-Results simulate(Testbench& bench, RunOptions options) {
+Results simulate(Testbench& bench, RunOptions options, const RunStyle& style) {
+    if (style.begin) style.begin();
     ProgressBar bar;
     Log log(options.log_level, bar);
     options.log = [&log](LogLevel level, std::string_view line) { log.write(level, line); };
-    options.progress = [&bar](const Progress& progress) {
-        bar.update(progress);
+    options.progress = [&bar, &style](const Progress& progress) {
+        if (style.progress_bar) bar.update(progress);
         return !stop_requested();
     };
     return bench.run(options);
 }
 
+int exit_status(const Results& results) {
+    if (results.partial) return exit_interrupted;
+    return results.ok ? exit_ok : exit_failure;
+}
+
 }  // namespace
 
-int run(const RunArguments& arguments) {
+int run(const RunArguments& arguments) { return run(arguments, load(arguments), {}); }
+
+int run(const RunArguments& arguments, const Loaded& loaded, const RunStyle& style) {
     if (arguments.check) throw InputError("--check is not available in this version");
-    RunOptions options{.record = true};
+    RunOptions options{.record = style.files};
     read_log(arguments.log, options);
     read_traces(arguments, options);
-    const Loaded loaded = load(arguments);
     std::set<std::string> files = trace_files(options, loaded.scenario);
     check_log_hosts(options, loaded.bench->host_count());
 
     catch_stop_signals();
+    if (!style.files) {
+        const Results results = simulate(*loaded.bench, options, style);
+        style.conclude(results);
+        return exit_status(results);
+    }
     files.insert(record_name);
     if (arguments.report) files.insert(report_name);
     const bool flows =
@@ -139,7 +148,8 @@ int run(const RunArguments& arguments) {
                     [](const scenario::Workload& workload) { return has_flows(workload.kind); });
     if (flows) files.insert({flows_csv_name, hpcc_fct_name});
     const Output output(arguments.output, files, loaded.scenario.input_files);
-    const Results results = simulate(*loaded.bench, options);
+    const Results results = simulate(*loaded.bench, options, style);
+    const auto conclude = [&] { style.conclude ? style.conclude(results) : print(summary(results)); };
 
     // The file comes first, since printing can block; the summary is printed even if the file fails.
     try {
@@ -150,10 +160,14 @@ int run(const RunArguments& arguments) {
         write_whole(output.results_path().replace_filename(record_name), results.record);
         output.write_results(results.to_json());
     } catch (const std::exception&) {
-        print(summary(results));
+        conclude();
         throw;
     }
-    print(summary(results));
+    conclude();
+    if (style.conclude) {
+        if (arguments.report) report(arguments.output);
+        return exit_status(results);
+    }
     print(params::printable(
               fmt::format("Results are in {}{}", output.results_path().string(),
                           options.pcap_directory.empty() ? "" : ", with host<N>.pcap beside it")) +
@@ -163,8 +177,7 @@ int run(const RunArguments& arguments) {
                           hpcc_fct_name));
     if (!options.timeline_file.empty()) print(fmt::format("Perfetto opens {}\n", timeline_name));
     if (arguments.report) report(arguments.output);
-    if (results.partial) return exit_interrupted;
-    return results.ok ? exit_ok : exit_failure;
+    return exit_status(results);
 }
 
 }  // namespace rnicsim::cli
