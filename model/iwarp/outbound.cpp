@@ -19,9 +19,6 @@ bool is_local(WqeOpcode opcode) {
            opcode == WqeOpcode::bind_window;
 }
 
-bool is_atomic(WqeOpcode opcode) {
-    return opcode == WqeOpcode::fetch_add || opcode == WqeOpcode::compare_swap;
-}
 bool is_answered(WqeOpcode opcode) { return opcode == WqeOpcode::read || is_atomic(opcode); }
 bool is_write(WqeOpcode opcode) { return opcode == WqeOpcode::write || opcode == WqeOpcode::write_imm; }
 

@@ -12,6 +12,10 @@
 
 namespace rnicsim::iwarp {
 
+constexpr bool is_atomic(abi::WqeOpcode opcode) {
+    return opcode == abi::WqeOpcode::fetch_add || opcode == abi::WqeOpcode::compare_swap;
+}
+
 struct Work {
     abi::WqeOpcode opcode = abi::WqeOpcode::send;
     abi::CompletionStatus fault = abi::CompletionStatus::success;  // known before it starts

@@ -9,9 +9,11 @@
 #include <algorithm>
 #include <cstdlib>
 #include <deque>
+#include <optional>
 #include <utility>
 
 #include "model/sim/tlm/kernel.h"
+#include "testbench/bench/external_link.h"
 #include "testbench/fabric/fabric.h"
 #include "testbench/host/machine.h"
 #include "testbench/host/real_time.h"
@@ -22,15 +24,30 @@ namespace {
 // SystemC's main() prints a banner before sc_main() can object. The user's own setting stands.
 [[maybe_unused]] const int no_banner = setenv("SYSTEMC_DISABLE_COPYRIGHT_MESSAGE", "1", 0);
 
-// Locally administered: 02:00:00:00:00:01 for host 0.
-wire::Mac mac_of(std::size_t host) { return wire::mac_from_integer(0x020000000001 + host); }
+// Locally administered: 02:00:00:00:00:01 for host 0. Another simulation may be at the other end of an
+// external link, so there it is 02:52 and the end of the host's first address.
+wire::Mac mac_of(const scenario::Scenario& scenario, std::size_t host) {
+    if (!scenario.network.external) return wire::mac_from_integer(0x020000000001 + host);
+    const std::vector<scenario::Address>& addresses = scenario.hosts.front().netdevs.front().addresses;
+    const wire::Gid ip = addresses.empty() ? wire::Gid{} : addresses.front().ip;
+    return {0x02, 0x52, ip[12], ip[13], ip[14], ip[15]};
+}
 
 // Ports count from 0 here, as the NIC has them.
-std::vector<wire::Mac> macs_of(std::size_t hosts, unsigned port) {
-    std::vector<wire::Mac> macs;
-    for (std::size_t host = 0; host < hosts; ++host)
-        macs.push_back(nic::Setup{.mac = mac_of(host)}.mac_of(port));
+std::vector<wire::Mac> macs_of(const scenario::Scenario& scenario, std::size_t hosts, unsigned port) {
+    std::vector<wire::Mac> macs(hosts);
+    for (std::size_t host = 0; host < scenario.hosts.size(); ++host)
+        macs[host] = nic::Setup{.mac = mac_of(scenario, host)}.mac_of(port);
     return macs;
+}
+
+fabric::NetworkConfig network_of(const scenario::Scenario& scenario, unsigned port) {
+    fabric::NetworkConfig config = scenario.network;
+    if (config.external && port == 0) {
+        config.hosts = ExternalLink::seat + 1;
+        config.layout = nullptr;
+    }
+    return config;
 }
 
 std::vector<wire::Gid> addresses_of(const scenario::Netdev& netdev) {
@@ -58,12 +75,12 @@ struct Server : sc_core::sc_module {
           machine("cpu", kernel, cluster.threads, setup.host),
           nic("nic", kernel,
               {.config = setup.nic,
-               .mac = mac_of(index),
+               .mac = mac_of(scenario, index),
                .port_bits_per_second = scenario.network.layout->host_rate(index),
                .ethernet_mtu = scenario.network.mtu,
                .enabled = false,
                .pfc = scenario.network.pfc}),
-          node(cluster, {index, this->name(), machine, machine.memory(), nic, mac_of(index),
+          node(cluster, {index, this->name(), machine, machine.memory(), nic, mac_of(scenario, index),
                          setup.driver == scenario::Driver::builtin, addresses_of(setup.netdevs.front()),
                          further_netdevs(setup)}) {
         machine.bar.bind(nic.bar);
@@ -77,7 +94,7 @@ struct Server : sc_core::sc_module {
     host::Node node;
 };
 
-// Takes the place of a second port that a host lacks.
+// Takes the place of a second port that a host lacks, or of the outside.
 struct LooseEnd : sc_core::sc_module {
     explicit LooseEnd(const sc_core::sc_module_name& name) : sc_module(name) {
         rx.register_b_transport(this, &LooseEnd::discard);
@@ -103,6 +120,7 @@ struct System::Parts {
     explicit Parts(sim::Context& context) : kernel("kernel", context), real_time(context.scheduler) {}
 
     void plug_in(const scenario::Scenario& scenario, unsigned port);
+    void open_link(const scenario::Scenario& scenario, host::Cluster& cluster);
 
     sim::Elaboration elaboration;
     sim::Kernel kernel;
@@ -110,6 +128,7 @@ struct System::Parts {
     std::deque<fabric::Fabric> networks;  // by port
     std::deque<LooseEnd> loose_ends;
     std::deque<Server> servers;
+    std::optional<ExternalLink> external;
 };
 
 void System::Parts::plug_in(const scenario::Scenario& scenario, unsigned port) {
@@ -132,14 +151,24 @@ void System::Parts::plug_in(const scenario::Scenario& scenario, unsigned port) {
     for (std::uint32_t host = 0; host < servers.size(); ++host) set_link(host, false);
 }
 
+void System::Parts::open_link(const scenario::Scenario& scenario, host::Cluster& cluster) {
+    LooseEnd& end = loose_ends.emplace_back("outside");
+    networks.front().attach(ExternalLink::seat, end.tx, end.rx);
+    Nic& nic = servers.front().nic;
+    external.emplace(scenario.network, networks.front(),
+                     ExternalLink::Inside{cluster, servers.front().node, nic::frame_probe(nic.device()),
+                                          [&nic](bool up) { nic.set_link(0, up); }});
+}
+
 System::System(const scenario::Scenario& scenario, sim::Context& context, host::Cluster& cluster)
     : parts_(std::make_unique<Parts>(context)) {
     cluster.real_time = &parts_->real_time;
     unsigned ports = 1;
     for (const scenario::HostSetup& host : scenario.hosts) ports = std::max(ports, host.nic.ports);
     for (unsigned port = 0; port < ports; ++port) {
-        parts_->networks.emplace_back(port == 0 ? "network" : "network2", parts_->kernel, scenario.network,
-                                      scenario.faults, macs_of(scenario.hosts.size(), port), port + 1);
+        const fabric::NetworkConfig config = network_of(scenario, port);
+        parts_->networks.emplace_back(port == 0 ? "network" : "network2", parts_->kernel, config,
+                                      scenario.faults, macs_of(scenario, config.hosts, port), port + 1);
         parts_->networks.back().on_deadlock([&threads = cluster.threads](const std::string& cycle) {
             threads.fail(std::make_exception_ptr(host::Failure(cycle)));
         });
@@ -150,11 +179,13 @@ System::System(const scenario::Scenario& scenario, sim::Context& context, host::
             &parts_->servers.emplace_back(name.c_str(), parts_->kernel, cluster, scenario, index).node);
     }
     for (unsigned port = 0; port < ports; ++port) parts_->plug_in(scenario, port);
+    if (scenario.network.external) parts_->open_link(scenario, cluster);
 }
 
 System::~System() {
     // Modules leave the kernel that is current, and leave it fastest in reverse order.
     parts_->elaboration.activate();
+    parts_->external.reset();
     while (!parts_->servers.empty()) parts_->servers.pop_back();
 }
 

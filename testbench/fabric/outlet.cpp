@@ -1,5 +1,6 @@
 #include "testbench/fabric/outlet.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace rnicsim::fabric {
@@ -12,9 +13,9 @@ Outlet::Outlet(Network& network, std::uint32_t host, Listener listener)
     network.connect(host, Link::Receiver::to<&Outlet::take>(this));
 }
 
-wire::PacketPtr Outlet::send(std::span<const std::uint8_t> frame) {
+wire::PacketPtr Outlet::send(std::span<const std::uint8_t> frame, Time sent) {
     wire::PacketPtr packet = network_.context().packets.from_bytes(frame);
-    network_.send(host_, packet, network_.now());
+    network_.send(host_, packet, std::max(sent, network_.now()));
     return packet;
 }
 

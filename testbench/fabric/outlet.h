@@ -19,8 +19,9 @@ public:
 
     Outlet(Network& network, std::uint32_t host, Listener listener);
 
-    // A frame without its FCS, whose last bit leaves now. It has at least an Ethernet header.
-    wire::PacketPtr send(std::span<const std::uint8_t> frame);
+    // A frame without its FCS, whose last bit leaves at `sent` or, if that has passed, now. It has at least
+    // an Ethernet header.
+    wire::PacketPtr send(std::span<const std::uint8_t> frame, Time sent = {});
 
 private:
     void take(Frame& frame, Time arrival);

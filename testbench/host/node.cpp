@@ -94,8 +94,9 @@ void Node::boot() {
     cluster_.threads.spawn({name(), "the driver's monitor", true}, [this] { driver_->monitor(); });
 }
 
-// Stands for ARP and neighbour discovery, which take no time here.
+// Stands for ARP and neighbour discovery, which take no time between simulated hosts.
 std::optional<wire::Mac> Node::resolve(const net_device& via, const wire::Gid& address) {
+    if (outside_ && via.port == 1) return outside_(via, address);
     if (const auto known = cluster_.neighbours.find(address); known != cluster_.neighbours.end()) {
         if (const auto mac = known->second->answer(via, address)) return mac;
     }

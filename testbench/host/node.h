@@ -57,6 +57,9 @@ public:
     Host& host() { return host_; }
     std::string_view name() const { return setup_.name; }
     RealTime& real_time() const { return *cluster_.real_time; }
+    const NetStack& net() const { return net_; }
+    // Port 1's neighbours are not simulated, and this finds them.
+    void ask_outside(NetStack::Resolver resolver) { outside_ = std::move(resolver); }
 
     // Blocks. Probes the device, which takes the addresses. Throws Failure.
     void boot();
@@ -83,6 +86,7 @@ private:
     Cluster& cluster_;
     NodeSetup setup_;
     NetStack net_;
+    NetStack::Resolver outside_;
     std::optional<Driver> driver_;
     Host host_{*this};
     unsigned spawned_ = 0;

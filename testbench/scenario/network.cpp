@@ -1,6 +1,8 @@
 #include "testbench/scenario/network.h"
 
 #include <fmt/core.h>
+#include <net/if.h>
+#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -14,7 +16,61 @@ namespace {
 using fabric::Graph;
 using fabric::Topology;
 
-constexpr std::array<Unavailable, 1> unavailable_networks = {{{"external", ""}}};
+std::string read_socket_path(const Node& name, const Files& files) {
+    // A socket need not exist yet, so only where its name was given can say where it lies.
+    const std::filesystem::path beside = files.resolve(name);
+    const std::string path =
+        (name.where.is_argument() ? std::filesystem::path(name.text) : beside).lexically_normal().string();
+    if (constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1; path.size() > longest) {
+        name.fail(fmt::format("{} has {} bytes, and a socket's path can have {}; choose a shorter one",
+                              params::quote(path), path.size(), longest));
+    }
+    return path;
+}
+
+fabric::External read_external(const Node& map, const Files& files) {
+    const Node* socket = map.find("socket");
+    const Node* tap = map.find("tap");
+    if ((socket == nullptr) == (tap == nullptr)) map.fail("give either socket: [OWN, PEER] or tap: NAME");
+    if (tap != nullptr) {
+        const std::string& name = tap->scalar("a netdev's name, such as tap0");
+        if (name.empty() || name.size() >= IFNAMSIZ || params::printable(name) != name ||
+            name.find_first_of("/:% ") != std::string::npos) {
+            tap->fail(fmt::format("{} is not a netdev's name: up to {} bytes, without /, :, % or spaces",
+                                  params::quote(name), IFNAMSIZ - 1));
+        }
+        return {.tap = name};
+    }
+    constexpr std::string_view wanted = "this side's path and the peer's, as in [model.sock, guest.sock]";
+    const std::vector<Node>& ends = socket->list(wanted);
+    if (ends.size() != 2) socket->fail(fmt::format("give {}", wanted));
+    fabric::External external{read_socket_path(ends[0], files), read_socket_path(ends[1], files)};
+    if (external.own_socket == external.peer_socket) socket->fail("the two paths must differ");
+    return external;
+}
+
+void lead_outside(const Node& section, const Files& files, fabric::NetworkConfig& network) {
+    const Node* map = section.find("external");
+    if (map == nullptr || map->children.empty()) return;
+    network.external = read_external(*map, files);
+    const auto check = [&section](std::string_view key, bool agrees) {
+        if (const Node* given = section.find(key); given != nullptr && !agrees)
+            given->fail("with network.external there is one host, whose link leads outside; remove this key");
+    };
+    check("topology", network.topology == Topology::direct);
+    check("hosts", network.hosts == 1);
+    network.hosts = 1;
+}
+
+// A real peer takes milliseconds to answer, and Linux delays an ACK for up to 200 of them.
+void adapt_to_real_time(iwarp::Config& config) {
+    config.mpa.start_delay = std::chrono::milliseconds(250);
+    iwarp::TcpConfig& tcp = config.tcp;
+    tcp.initial_rto = std::chrono::seconds(1);
+    tcp.min_rto = std::chrono::milliseconds(250);
+    tcp.max_rto = std::chrono::seconds(4);
+    tcp.linger = std::chrono::seconds(10);
+}
 
 TopologyFile read_topology_file(const Node& map, Files& files) {
     params::Parameters keys;
@@ -73,6 +129,9 @@ void declare_network(params::Parameters& p, fabric::NetworkConfig& network) {
         {"direct", "", "", "A cable, one switch, two tiers or three; or {file: NAME, format: hpcc}", ""});
     fabric::declare(p, network);
     p.describe_default("rate", "the profile's");
+    declare_structure(p, "external.socket", "list", "none", "[OWN, PEER]",
+                      "Host 0's link is a Unix datagram socket that binds OWN and sends to PEER");
+    declare_structure(p, "external.tap", "name", "none", "a netdev's name", "Or it is this tap device");
 }
 
 void read_network(const Node* section, Files& files, fabric::NetworkConfig& network,
@@ -88,8 +147,9 @@ void read_network(const Node* section, Files& files, fabric::NetworkConfig& netw
             file = read_topology_file(*topology, files);
             std::erase_if(keys.children, [](const Node& entry) { return entry.key == "topology"; });
         }
-        read_keys(keys, parameters, unavailable_networks);
+        read_keys(keys, parameters);
         if (file) adopt(file->graph, *section, network);
+        lead_outside(*section, files, network);
         if (const auto found = fabric::find_shape_conflict(network))
             conflict(*section, {found->key}, found->message);
     }
@@ -104,6 +164,7 @@ void adapt_defaults(nic::Config& nic, const fabric::NetworkConfig& network) {
     nic.dcqcn.enabled = network.ecn;
     // Senders that lose packets to one another would otherwise time out, and collide again, in step.
     if (!network.pfc) nic.timeout_spread = 0.1;
+    if (network.external) adapt_to_real_time(nic.iwarp);
 
     // Of the slowest link of each kind: a full packet one way, and its ACK back.
     constexpr std::uint64_t packet_and_ack = 4178 + 86;

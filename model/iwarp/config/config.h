@@ -23,6 +23,7 @@ struct MpaConfig {
     bool peer_to_peer = false;
     std::uint8_t ready_messages = 0;
     Time timeout{};
+    Time start_delay{};
 };
 
 struct TcpConfig {

@@ -58,6 +58,7 @@ struct Connection : nic::Object {
     std::vector<std::uint8_t> request;  // until TCP is up
     Terms terms;
     Time mpa_deadline = never;
+    Time start = never;  // the end of nic.mpa.start_delay
 
     nic::Qp* qp = nullptr;
     wire::Framing framing;

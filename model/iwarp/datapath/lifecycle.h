@@ -3,6 +3,7 @@
 
 #include "model/iwarp/datapath/offload_engine.h"
 #include "model/nic/blocks/work_queues.h"
+#include "model/sim/delay_line.h"
 
 namespace rnicsim::iwarp {
 
@@ -56,6 +57,8 @@ private:
         Time deadline{};
     };
 
+    bool holds_reply(Connection& connection);
+    void start_due(nic::Ref& ref);
     void take_request(Connection& connection, wire::MpaFrame frame);
     void take_reply(Connection& connection, wire::MpaFrame frame);
     void refuse_frame(Connection& connection, std::string_view flaw,
@@ -81,10 +84,12 @@ private:
     nic::Events& events_;
     nic::Cache& qp_cache_;
     const Time timeout_;
+    const Time start_delay_;
     Negotiator negotiator_;
     // All waits are equally long, so one timer serves them in order.
     sim::Fifo<Wait> waits_;
     sim::Timer waiting_;
+    sim::DelayLine<nic::Ref> starts_;
     std::uint64_t completed_ = 0;
 
     std::uint64_t& established_ = counter("established", "Connections whose MPA exchange succeeded");

@@ -16,8 +16,10 @@ Lifecycle::Lifecycle(nic::Core& core, Directory& directory, OffloadEngine& engin
       events_(events),
       qp_cache_(core.qp_cache),
       timeout_(core.config.iwarp.mpa.timeout),
+      start_delay_(core.config.iwarp.mpa.start_delay),
       negotiator_(core.config.iwarp.mpa, core.config.max_rd_atomic),
-      waiting_(scheduler(), sim::Callback<>::to<&Lifecycle::waits_due>(this)) {}
+      waiting_(scheduler(), sim::Callback<>::to<&Lifecycle::waits_due>(this)),
+      starts_(scheduler(), sim::Callback<nic::Ref&>::to<&Lifecycle::start_due>(this)) {}
 
 void Lifecycle::connect(Connection& connection, nic::Qp& qp, Depths wanted,
                         std::span<const std::uint8_t> private_data) {
@@ -41,6 +43,7 @@ void Lifecycle::exchange(Connection& connection) {
         connection.phase = Phase::awaiting_reply;
     }
     if (connection.phase != Phase::awaiting_request && connection.phase != Phase::awaiting_reply) return;
+    if (connection.phase == Phase::awaiting_reply && holds_reply(connection)) return;
     MpaResult result = take_mpa_frame(connection.tcp.received());
     if (const auto* flaw = std::get_if<std::string_view>(&result)) return refuse_frame(connection, *flaw);
     auto* frame = std::get_if<wire::MpaFrame>(&result);
@@ -48,6 +51,22 @@ void Lifecycle::exchange(Connection& connection) {
     connection.mpa_deadline = never;
     if (connection.phase == Phase::awaiting_request) return take_request(connection, std::move(*frame));
     take_reply(connection, std::move(*frame));
+}
+
+// A peer that has closed, as after a reject, needs no more time.
+bool Lifecycle::holds_reply(Connection& connection) {
+    Tcp& tcp = connection.tcp;
+    if (start_delay_ == Time{} || tcp.received().size() == 0) return false;
+    if (tcp.peer_closed() || tcp.failure() != Tcp::Failure::none) return false;
+    if (connection.start == never) starts_.push(connection.start = now() + start_delay_, connection.ref);
+    return now() < connection.start;
+}
+
+void Lifecycle::start_due(nic::Ref& ref) {
+    Connection* connection = directory_.connections.find(ref);
+    if (connection == nullptr || connection->phase != Phase::awaiting_reply) return;
+    exchange(*connection);
+    engine_.settle(*connection);
 }
 
 void Lifecycle::take_request(Connection& connection, wire::MpaFrame frame) {

@@ -11,10 +11,6 @@ using abi::CompletionStatus;
 using abi::WqeOpcode;
 using nic::Ticket;
 
-bool is_atomic(WqeOpcode opcode) {
-    return opcode == WqeOpcode::fetch_add || opcode == WqeOpcode::compare_swap;
-}
-
 // Empty if there is nothing against it.
 std::string_view why_not(const nic::Wqe& wqe, Depths depths) {
     const WqeOpcode opcode = wqe.control().opcode();

@@ -385,8 +385,7 @@ TEST_F(Loader, AProfileFileGivesTheDefaultRate) {
     EXPECT_THAT(refusal("nic: {profile: fast.yaml}"), HasSubstr("fast.yaml:2"));
 }
 
-TEST_F(Loader, WhatThisVersionLacksIsSaidAndHarmlessSpellingsPass) {
-    EXPECT_THAT(refusal("network: {external: {socket: [a, b]}}"), HasSubstr("not available in this version"));
+TEST_F(Loader, HarmlessSpellingsPass) {
     EXPECT_EQ(refusal("nic: {transport: RoCE, ece: []}\nnetwork: {ecn: off}\n" +
                       stream("qp_type: RC, connect: manual")),
               "accepted");
