@@ -1,5 +1,7 @@
-rnicsim_library(traces PUBLIC rnicsim::wire PRIVATE rnicsim::params PkgConfig::PCAP fmt::fmt
+rnicsim_library(traces PUBLIC rnicsim::wire rnicsim::check PRIVATE rnicsim::params PkgConfig::PCAP fmt::fmt
   nlohmann_json::nlohmann_json)
+
+add_subdirectory(check)
 
 # Pages carry their scripts and style, so that they work offline.
 find_file(RNICSIM_CHART_JS chart.min.js PATHS /usr/share/javascript/chart.js REQUIRED
