@@ -51,8 +51,7 @@ void check_commas(const Node& map) {
 
 class MapReader {
 public:
-    MapReader(const params::Parameters& parameters, std::span<const Unavailable> unavailable)
-        : parameters_(parameters), unavailable_(unavailable) {}
+    explicit MapReader(const params::Parameters& parameters) : parameters_(parameters) {}
 
     void read(const Node& map, const std::string& prefix) const {
         const std::vector<std::string> keys = keys_under(parameters_, prefix);
@@ -74,23 +73,16 @@ public:
     }
 
 private:
-    bool is_unavailable(std::string_view key) const {
-        return std::any_of(unavailable_.begin(), unavailable_.end(),
-                           [key](const Unavailable& u) { return u.key == key && u.value.empty(); });
-    }
-
     void assign(const Node& entry, const params::Parameter& parameter) const {
         if (!parameter.set) return;
         if (parameter.unit == "list")
             return blame(entry, [&] { parameter.set(read_list(entry, parameter.range)); });
         const std::string& text =
             entry.scalar(fmt::format("one value ({}: {})", parameter.unit, parameter.range));
-        check_available(entry, parameter.key, unavailable_, parameter.range);
         blame(entry, [&] { parameter.set(text); });
     }
 
     const params::Parameters& parameters_;
-    std::span<const Unavailable> unavailable_;
 };
 
 }  // namespace
@@ -101,10 +93,7 @@ void declare_structure(params::Parameters& parameters, std::string_view key, std
                     std::string(help)});
 }
 
-void read_keys(const Node& map, const params::Parameters& parameters,
-               std::span<const Unavailable> unavailable) {
-    MapReader(parameters, unavailable).read(map, "");
-}
+void read_keys(const Node& map, const params::Parameters& parameters) { MapReader(parameters).read(map, ""); }
 
 std::string read_list(const Node& node, const std::string& valid) {
     if (!node.is_list()) return node.scalar(fmt::format("a list, as in [] or [{}]", valid));
@@ -112,18 +101,6 @@ std::string read_list(const Node& node, const std::string& valid) {
     items.reserve(node.children.size());
     for (const Node& item : node.children) items.push_back(item.scalar("one of " + valid));
     return params::join(items);
-}
-
-void check_available(const Node& node, std::string_view key, std::span<const Unavailable> unavailable,
-                     std::string_view valid) {
-    std::string word = params::lower(params::tidy(node.text));
-    std::replace(word.begin(), word.end(), '_', '-');
-    for (const Unavailable& missing : unavailable) {
-        if (missing.key == key && !word.empty() && missing.value == word) {
-            node.fail(fmt::format("{} is not available in this version; valid: {}", params::quote(node.text),
-                                  valid));
-        }
-    }
 }
 
 void conflict(const Node& map, std::initializer_list<std::string_view> keys, std::string_view message) {

@@ -13,25 +13,14 @@
 
 namespace rnicsim::scenario {
 
-// A key that the interface names and this version lacks; with a value, only that value of it.
-struct Unavailable {
-    std::string_view key;
-    std::string_view value;
-};
-
 // Declares a key that read_keys() accepts and leaves to its caller.
 void declare_structure(params::Parameters& parameters, std::string_view key, std::string_view unit,
                        std::string_view default_value, std::string_view range, std::string_view help);
 
-void read_keys(const Node& map, const params::Parameters& parameters,
-               std::span<const Unavailable> unavailable = {});
+void read_keys(const Node& map, const params::Parameters& parameters);
 
 // A list of words, or a single one, as text with commas between them.
 std::string read_list(const Node& node, const std::string& valid);
-
-// Fails if the node is that key with one of those values.
-void check_available(const Node& node, std::string_view key, std::span<const Unavailable> unavailable,
-                     std::string_view valid);
 
 // Calls a function that may throw ValueError, and blames the node for it.
 template <typename Function>
