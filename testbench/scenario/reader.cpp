@@ -62,12 +62,9 @@ public:
                 assign(entry, *parameter);
             } else if (std::find(keys.begin(), keys.end(), entry.key) != keys.end()) {
                 read(entry, key + ".");
-            } else if (!is_unavailable(key)) {
+            } else {
                 entry.fail(fmt::format("unknown key; {}{}Valid here: {}", params::suggestion(entry.key, keys),
                                        likely_cause(entry), params::join(keys)));
-            } else if (!(entry.is_list() || entry.is_map()) || !entry.children.empty()) {
-                // An empty list or map asks for nothing.
-                entry.fail("not available in this version; remove it");
             }
         }
     }
