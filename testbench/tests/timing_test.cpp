@@ -1,4 +1,4 @@
-// The profile cx5-100g against published measurements (docs/timing.md), and mechanisms against arithmetic.
+// Mechanisms and profiles against arithmetic. `rnicsim accuracy` holds the model against measurements.
 #include <fmt/core.h>
 #include <gtest/gtest.h>
 #include <rnicsim/testbench.h>
@@ -27,26 +27,6 @@ WorkloadResults bandwidth(std::string_view keys, const std::vector<std::string>&
 testing::AssertionResult within(double percent, double actual, double expected) {
     if (std::abs(actual / expected - 1) * 100 <= percent) return testing::AssertionSuccess();
     return testing::AssertionFailure() << actual << " is not within " << percent << "% of " << expected;
-}
-
-TEST(ConnectX5, LatenciesAreWithinThreePercentOfPerftest) {
-    EXPECT_TRUE(within(3, latency_ns("op: write, size: 2, inline: 220"), 1260));
-    EXPECT_TRUE(within(3, latency_ns("op: write, size: 2, inline: 220, to: 0"), 780));
-    EXPECT_TRUE(within(3, latency_ns("op: read, size: 2"), 2400));
-    EXPECT_TRUE(within(3, latency_ns("op: read, size: 2, to: 0"), 1480));
-}
-
-TEST(ConnectX5, WriteRatesAreWithinFivePercentOfPerftest) {
-    const std::map<unsigned, double> mops = {{2, 6.897101},    {64, 7.007110},   {256, 7.313517},
-                                             {1024, 7.178529}, {2048, 5.582931}, {4096, 2.809574}};
-    for (const auto& point : mops) {
-        const auto keys = fmt::format("size: {}, count: 5000, mtu: 1024, signal_every: 100", point.first);
-        EXPECT_TRUE(within(5, bandwidth(keys).rate_mops, point.second)) << point.first << " bytes";
-    }
-}
-
-TEST(ConnectX5, AtomicRateIsWithinFivePercentOfPerftest) {
-    EXPECT_TRUE(within(5, bandwidth("op: fetch-add, count: 1000, signal_every: 100").rate_mops, 2.166391));
 }
 
 TEST(Timing, AtomicsOnDifferentAddressesOverlap) {
@@ -113,6 +93,46 @@ TEST(Timing, AContextMissCostsADmaRead) {
     EXPECT_GT(cold.workloads[0].latency_ns.min, warm.workloads[0].latency_ns.min + 2 * 180 + 80);
 }
 
+TEST(Timing, TheWqeUnitsBoundTheMessageRateOfEveryVerbAndTransport) {
+    for (const char* transport : {"nic.transport=roce", "nic.transport=iwarp"}) {
+        for (const char* op : {"write", "send", "read", "fetch-add"}) {
+            const auto keys = fmt::format("op: {}, size: 8, qps: 4, threads: 4, depth: 16, count: 1000", op);
+            EXPECT_TRUE(within(
+                2, bandwidth(keys, {transport, "nic.wqe_units=3", "nic.cycles.wqe=1500"}).rate_mops, 2))
+                << transport << ' ' << op;
+        }
+    }
+}
+
+TEST(Timing, NeitherResponsesNorAMessagesLaterPacketsTakeAWqeUnit) {
+    const std::vector<std::string> slow = {"nic.wqe_units=2", "nic.cycles.wqe=2000"};
+    EXPECT_TRUE(
+        within(3, bandwidth("op: read, size: 8, count: 500, bidirectional: true", slow).rate_mops, 2));
+    EXPECT_GT(bandwidth("size: 64KiB, mtu: 1024, count: 50", slow).goodput_gbps, 90);
+}
+
+TEST(Timing, AContextMissHoldsItsWqeUnitForADmaRead) {
+    const double link = 16 * 8 * 128.0 / 130 * 0.92;
+    const double miss_ns = 2 * 180 + 80 + (24 + 376 + 2 * 20) * 8 / link;
+    const char* keys = "size: 8, qps: 500, depth: 1, count: 1000";
+    EXPECT_TRUE(within(
+        3,
+        1000 /
+            bandwidth(keys, {"nic.wqe_units=1", "nic.cycles.wqe=1000", "nic.cache.qp_entries=1"}).rate_mops,
+        1000 + miss_ns));
+}
+
+TEST(Timing, RequestsInFlightShareOneRoundTrip) {
+    const double round_trip_ns = latency_ns("op: read, size: 64");
+    for (const int depth : {1, 2, 4, 8}) {
+        const double expected = depth * 1000 / round_trip_ns;
+        EXPECT_TRUE(
+            within(3, bandwidth(fmt::format("op: read, size: 64, count: 500, depth: {}", depth)).rate_mops,
+                   expected))
+            << depth;
+    }
+}
+
 TEST(Timing, QpsShareTheWireByBytesWhateverTheirPacketSize) {
     const Results results =
         run("{name: small, kind: bandwidth, size: 16KiB, mtu: 512, depth: 8, duration: 2ms},"
@@ -128,6 +148,29 @@ TEST(ConnectX5, ALostPacketDelaysItsMessageByFourToEightMicroseconds) {
     const double lossy = bandwidth(keys, {"faults=[{drop: {from: 0, packets: [5]}}]"}).latency_ns.max;
     EXPECT_GT(lossy - clean, 4000);
     EXPECT_LT(lossy - clean, 8000);
+}
+
+TEST(Profiles, EachFillsItsPortWithWritesAndReads) {
+    for (const auto& [profile, gbps] :
+         {std::pair{"cx4lx-25g", 25}, {"cx5-100g", 100}, {"cx6-200g", 200}, {"cx7-400g", 400}}) {
+        for (const char* op : {"write", "read"}) {
+            const auto keys = fmt::format("op: {}, size: 64KiB, mtu: 4096, count: 400", op);
+            const double goodput = bandwidth(keys, {fmt::format("nic.profile={}", profile)}).goodput_gbps;
+            EXPECT_TRUE(within(1.5, goodput, gbps * 4096.0 / (4096 + 82))) << profile << ' ' << op;
+        }
+    }
+}
+
+// Lumina: it takes 150 us to ask again.
+TEST(Profiles, AConnectX4LxIsSlowToRecoverAReadButNotAWrite) {
+    const auto delay_ns = [](std::string_view op, int sender) {
+        const auto keys = fmt::format("op: {}, size: 100KB, mtu: 1024, count: 1", op);
+        const auto fault = fmt::format("faults=[{{drop: {{from: {}, packets: [5]}}}}]", sender);
+        return bandwidth(keys, {"nic.profile=cx4lx-25g", fault}).latency_ns.max -
+               bandwidth(keys, {"nic.profile=cx4lx-25g"}).latency_ns.max;
+    };
+    EXPECT_TRUE(within(5, delay_ns("read", 1), 150'000));
+    EXPECT_LT(delay_ns("write", 0), 15'000);
 }
 
 }  // namespace

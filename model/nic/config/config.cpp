@@ -12,7 +12,7 @@ void declare_cycles(params::Parameters& p, Config::Cycles& c) {
     p.integer("cycles.doorbell", c.doorbell,
               {"20", "0", most, "Decoding a doorbell or a pushed WQE", "assumed"});
     p.integer("cycles.wqe", c.wqe,
-              {"256", "0", most, "How long a send WQE holds one of wqe_units; it adds no latency",
+              {"233", "0", most, "How long a send WQE holds one of wqe_units; it adds no latency",
                "fitted: eRPC's READ rate over 112 QPs"});
     p.integer("cycles.tx_latency", c.tx_latency,
               {"110", "0", most, "Depth of the transmit pipeline", fitted_latency});
@@ -87,7 +87,7 @@ void declare(params::Parameters& p, Config& c) {
               {"256", "4", "4096", "Entries in each port's GID table", "assumed"});
     p.integer(
         "wqe_units", c.wqe_units,
-        {"11", "1", "1024", "Send WQEs that are processed at once; each waits there for its QP's context",
+        {"10", "1", "1024", "Send WQEs that are processed at once; each waits there for its QP's context",
          "fitted: eRPC's READ rate over 4480 QPs"});
     p.integer("wqe_prefetch", c.wqe_prefetch,
               {"32", "1", "1024", "WQEs of one queue that are fetched ahead of their use", "assumed"});

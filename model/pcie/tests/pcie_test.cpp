@@ -95,6 +95,16 @@ TEST_F(Pcie, MmioWritesArePostedAndReadsFlushDmaWrites) {
     EXPECT_EQ(ns(link.mmio_read(2us, 4) - landed), 24);
 }
 
+TEST_F(Pcie, AnMmioWriteIsATlpForEachCacheLineAndIsNotOvertaken) {
+    EXPECT_EQ(ns(idle_link().mmio_write(1us, 256)), 1000 + 4 * (24 + 64) + 100);
+    config.mmio_line_time = 500ns;
+    EXPECT_EQ(ns(idle_link().mmio_write(1us, 64)), 1000 + 24 + 64 + 100);
+    Link link = idle_link();
+    EXPECT_EQ(ns(link.mmio_write(1us, 256)), 1000 + 3 * 500 + 100);
+    EXPECT_EQ(ns(link.mmio_write(1us, 8)), 1000 + 3 * 500 + 100);
+    EXPECT_GT(ns(link.mmio_read(1us, 4)), 1000 + 3 * 500 + 2 * 100);
+}
+
 // github.com/pcie-bench/data, NFP-6000 on a Xeon E5-2630 v4, in Gb/s. Its engine limits smaller transfers.
 TEST_F(Pcie, StreamsOnGeneration3x8AsPcieBenchMeasured) {
     params::Parameters defaults;

@@ -104,7 +104,9 @@ std::string accuracy_page(const std::vector<Comparison>& comparisons, std::strin
                           const std::vector<std::string>& overrides) {
     traces::html::Page page("The model against measurements");
     page.callout(verdict);
-    page.paragraph("The defaults were fitted to these points, so they show the fit and not a prediction.");
+    page.paragraph(
+        "The defaults were fitted to the points that have a tolerance, so they show the fit and not a "
+        "prediction.");
     if (!overrides.empty()) page.paragraph("Changed from the defaults: " + params::join(overrides));
     for (const Comparison& each : comparisons) page.chart(comparison_chart(each));
     page.heading("Points");

@@ -39,7 +39,7 @@ WorkloadResults run_on_star(std::string_view rate, std::string_view keys, const 
     return results.workloads.front();
 }
 
-// Fewer than perftest's when they are large, which changes a steady rate by nothing.
+// Fewer than perftest's when they are large, which hardly changes a steady rate.
 std::uint32_t messages_of(std::uint32_t bytes, std::uint32_t most) {
     return std::clamp((16U << 20) / bytes, 3U, most);
 }
@@ -65,7 +65,7 @@ Measurement::Model stream(std::string_view op, double WorkloadResults::*result) 
 double reads_over_qps(std::uint32_t qps, const Overrides& overrides) {
     const std::string keys = fmt::format(
         "kind: bandwidth, op: read, size: 16, qps: {}, threads: 14, depth: 4, qp_order: random, count: {}",
-        qps, 5000 + 12 * qps);
+        qps, 20000 + 20 * qps);
     return run_on_star("80Gbps", keys, overrides).rate_mops;
 }
 

@@ -1,6 +1,6 @@
 # Message rate against the number of QPs and the size of the NIC's cache of their contexts. While the contexts
-# fit, the NIC's pipelines set the rate; beyond, each message waits for its context to come over PCIe.
-# A cache has sets of four entries, and some sets overflow before it is full, so the fall begins early.
+# fit, the NIC's WQE units set the rate; beyond, they wait for contexts to come over PCIe.
+# A cache has sets of two entries, and some sets overflow before it is full, so the fall begins early.
 #
 #     rnicsim sweep qp-cache.yaml -o out
 payload: off
