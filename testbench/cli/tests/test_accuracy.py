@@ -29,7 +29,8 @@ class Accuracy(Case):
     def test_a_slower_pcie_link_misses_the_tolerances(self):
         output = self.rnicsim(1, "accuracy", "read-", "pcie-read-l", "--set", "nic.pcie.latency=400ns").stdout
         rows = rows_of(output)
-        self.assertEqual({row[0] for row in rows}, {"read-latency", "read-latency-loopback", "pcie-read-latency"})
+        self.assertEqual({row[0] for row in rows},
+                         {"read-latency", "read-latency-loopback", "pcie-read-latency"})
         self.assertEqual({row[3] for row in rows}, {"MISSED"})
 
     def test_bad_input_is_named_before_anything_runs(self):
