@@ -44,7 +44,7 @@ public:
     int query_ece(ibv_ece& /*ece*/) override { return -EOPNOTSUPP; }
     int set_ece(ibv_ece& /*ece*/) override { return -EOPNOTSUPP; }
     int set_membership(const ib_gid& /*group*/, bool /*member*/) override { return -EOPNOTSUPP; }
-    int post_send(const ib_send_wr*& /*wr*/) override { return -EOPNOTSUPP; }
+    int post_send(const ib_send_wr*& /*wr*/, bool /*whole*/) override { return -EOPNOTSUPP; }
     int post_recv(const ib_recv_wr*& /*wr*/) override { return -EOPNOTSUPP; }
 
     ib_qp_state state = IB_QPS_RTS;
