@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "cm/rdma/id.h"
 #include "cm/tests/peers.h"
 
 namespace rnicsim::cm_test {
@@ -347,6 +348,25 @@ TEST_P(RdmaCm, ConnectRcGoesThroughItAndLeavesNoLeak) {
         EXPECT_EQ(connect_rc({host(0), verbs(0).qp()},
                              {.host = host(1), .qp = verbs(1).qp(), .address = "192.0.2.9"}, {.cm = true}),
                   -EADDRNOTAVAIL);
+    });
+}
+
+TEST_P(RdmaCm, ConnectRcKeepsNoIdBeyondItsQps) {
+    play([&] {
+        const auto ids_on = [&](std::size_t index) { return rdma_dev_net(host(index).device())->ids.size(); };
+        ib_qp* near = verbs(0).qp();
+        ib_qp* far = verbs(1).qp();
+        check(connect_rc({host(0), near}, {host(1), far}, {.cm = true}));
+        // The peer would refuse a QP that it takes for connected still.
+        for (int round = 0; round < (iwarp() ? 0 : 2); ++round) {
+            ib_qp_attr reset{.qp_state = IB_QPS_RESET};
+            for (ib_qp* qp : {near, far}) check(ib_modify_qp(qp, &reset, IB_QP_STATE));
+            check(connect_rc({host(0), near}, {host(1), far}, {.cm = true}));
+        }
+        EXPECT_EQ(ids_on(0) + ids_on(1), 2U);
+        check(ib_destroy_qp(near));
+        host(0).sleep(std::chrono::milliseconds(1));
+        EXPECT_EQ(ids_on(0) + ids_on(1), 0U);
     });
 }
 

@@ -17,6 +17,17 @@ int until_the_end(rdma_cm_id* /*id*/, rdma_cm_event* event) {
     return event->event == RDMA_CM_EVENT_DISCONNECTED || event->event == RDMA_CM_EVENT_DEVICE_REMOVAL ? 1 : 0;
 }
 
+// Otherwise the id would hold its port and GID, and its peer would take the QP's next request for a stale
+// one.
+void end_with_qp(rdma_cm_id* id, ib_qp* qp) {
+    const auto& own = *static_cast<cm::Id*>(id);
+    static_cast<core::Qp*>(qp)->on_end = [space = own.net, number = own.number] {
+        const auto found = space->ids.find(number);
+        if (found != space->ids.end() && found->second->state != cm::State::destroying)
+            rdma_destroy_id(found->second);
+    };
+}
+
 // One thread plays both sides, so their events meet here.
 class Handshake {
 public:
@@ -46,6 +57,9 @@ public:
         if (error != 0 || datagrams_) {
             discard(active_.id);
             discard(passive_.id);
+        } else if (!iwarp_) {
+            end_with_qp(active_.id, active_.qp());
+            end_with_qp(passive_.id, passive_.qp());
         }
         return error;
     }

@@ -15,7 +15,8 @@ struct CmEnd {
 };
 
 // connect_qps through rdma_cm, from `active` to a listener at `passive`. UD QPs must be in RTS already, and
-// only look each other up. The ids last until the connection ends or the device goes.
+// only look each other up. The ids last until the connection ends, either QP is reset or destroyed, or the
+// device goes.
 int connect_through_cm(const CmEnd& active, const CmEnd& passive, const ConnectOptions& options);
 
 }  // namespace rnicsim::host

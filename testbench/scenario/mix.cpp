@@ -87,8 +87,8 @@ bool Mix::allows(QpType type, Op value) const {
 }
 
 bool Mix::allows(QpType /*type*/, State value) const {
-    // On iWARP SQD closes the connection, and a connection manager keeps track of its QPs' states.
-    return value == State::drain ? !iwarp : value != State::reset || !by_cm;
+    // On iWARP SQD closes the connection, and a QP that has failed stays in ERR.
+    return !iwarp || !among(value, {State::drain, State::reset});
 }
 
 bool Mix::allows(QpType type, Error value, Op victim) const {
@@ -147,12 +147,6 @@ void read_mix(const Node& node, const Scenario& scenario, Workload& w) {
         conflict(node, {"qkey"}, "each connection draws its own; remove the key");
     if (node.find("qp_type") != nullptr) mix->qp_type.only(w.connection.type);
     mix->iwarp = scenario.hosts[w.from].nic.speaks_iwarp();
-    mix->by_cm = w.connection.cm;
-    if (mix->by_cm && !mix->iwarp) {
-        conflict(
-            node, {"connect"},
-            "kind random drives the states of RoCE's QPs itself; give connect manual, or remove the key");
-    }
     mix->can_read = w.connection.max_rd_atomic != 0;
     mix->times_out = w.connection.timeout != 0;
     mix->lossy = !scenario.faults.empty() || !scenario.network.pfc;

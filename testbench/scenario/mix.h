@@ -114,7 +114,6 @@ struct Mix {
     Weights<Error> error;
 
     bool iwarp = false;
-    bool by_cm = false;
     bool can_read = true;
     bool times_out = true;
     bool draws_mtu = true;

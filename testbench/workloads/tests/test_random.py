@@ -44,7 +44,7 @@ class Case(unittest.TestCase):
 class Model(Case):
     def test_every_operation_is_checked_under_all_conditions(self):
         conditions = [("", [ALL_ECE]), ("to: 0", []), ("", [FAULTS, ALL_ECE]), ("", [IWARP]),
-                      ("", [IWARP, FAULTS]), ("to: 0", [IWARP]),
+                      ("", [IWARP, FAULTS]), ("to: 0", [IWARP]), ("connect: cm", [ALL_ECE]),
                       ("roce_version: 1, depth: 200, qps: 1", ["nic.twin_jitter=100ns"]),
                       ("", ["network.topology=star", OUTAGE])]
         for seed in SEEDS:
@@ -109,8 +109,7 @@ class Model(Case):
                             ("weights: {address: {none: 0, add: 0, fresh: 0}}", "nothing to draw"),
                             ("qp_type: ud, weights: {op: {read: 1}}", "none of these QP types"),
                             ("qp_type: rc, weights: {qp_type: {uc: 1}}", "one of the two"),
-                            ("timeout: 0", "for ever"), ("size: 16MiB", "size x depth x qps"),
-                            ("connect: cm", "connect manual")]:
+                            ("timeout: 0", "for ever"), ("size: 16MiB", "size x depth x qps")]:
             with self.subTest(keys):
                 done, _ = run(keys)
                 self.assertEqual(done.returncode, 2)
