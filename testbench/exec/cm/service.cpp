@@ -7,6 +7,7 @@
 #include "driver_api/core/route.h"
 #include "testbench/exec/cm/session.h"
 #include "testbench/exec/cm/translate.h"
+#include "testbench/exec/verbs/convert.h"
 
 namespace rnicsim::exec {
 namespace ucm {
@@ -140,7 +141,7 @@ void add_connections(Service& service) {
     on_id<PlanQpStep>(service, [](Session::Id& id, const PlanQpStep& request, QpStep& reply) {
         ib_qp_attr attr{.qp_state = static_cast<ib_qp_state>(request.state)};
         const int error = rdma_init_qp_attr(id.cm, &attr, &reply.mask);
-        reply.attr = user_attr_of(attr);
+        reply.attr = verbs::to_user(attr);
         return error;
     });
     on_id<Connect>(service, [](Session::Id& id, const Connect& request, Outcome&) {

@@ -3,25 +3,18 @@
 #include <rnicsim/rdma/ib_sa.h>
 
 #include <algorithm>
-#include <bit>
+
+#include "testbench/exec/verbs/convert.h"
 
 namespace rnicsim::exec::ucm {
 namespace {
 
-ibv_ah_attr user_path_of(const rdma_ah_attr& path) {
-    const ib_global_route& grh = path.grh;
-    return {.grh = {std::bit_cast<ibv_gid>(grh.dgid), grh.flow_label, grh.sgid_index, grh.hop_limit,
-                    grh.traffic_class},
-            .sl = path.sl,
-            .static_rate = path.static_rate,
-            .is_global = (path.ah_flags & IB_AH_GRH) != 0,
-            .port_num = static_cast<u8>(path.port_num)};
-}
+using verbs::to_user;
 
 ibv_sa_path_rec user_record_of(const sa_path_rec& path) {
     constexpr u8 exactly = 2;
-    return {.dgid = std::bit_cast<ibv_gid>(path.dgid),
-            .sgid = std::bit_cast<ibv_gid>(path.sgid),
+    return {.dgid = to_user(path.dgid),
+            .sgid = to_user(path.sgid),
             .flow_label = path.flow_label,
             .hop_limit = path.hop_limit,
             .traffic_class = path.traffic_class,
@@ -52,8 +45,8 @@ Route route_of(rdma_cm_id& id) {
     const sa_path_rec* path = id.route.path_rec;
     return {.source = id.route.addr.src_addr,
             .destination = id.route.addr.dst_addr,
-            .sgid = std::bit_cast<ibv_gid>(own),
-            .dgid = std::bit_cast<ibv_gid>(peer),
+            .sgid = to_user(own),
+            .dgid = to_user(peer),
             .port = static_cast<u8>(id.port_num),
             .has_path = path != nullptr,
             .path = path != nullptr ? user_record_of(*path) : ibv_sa_path_rec{}};
@@ -64,7 +57,7 @@ Event event_of(const rdma_cm_id& id, const rdma_cm_event& event) {
     if (id.qp_type == IB_QPT_UD) {
         const rdma_ud_param& ud = event.param.ud;
         result.terms = {.qp_num = ud.qp_num, .data = copy_of(ud.private_data, ud.private_data_len)};
-        result.path = user_path_of(ud.ah_attr);
+        result.path = to_user(ud.ah_attr);
         result.qkey = ud.qkey;
         if (event.event == RDMA_CM_EVENT_MULTICAST_JOIN || event.event == RDMA_CM_EVENT_MULTICAST_ERROR)
             result.group = reinterpret_cast<std::uintptr_t>(ud.private_data);
@@ -93,25 +86,6 @@ rdma_conn_param param_of(const Terms& terms) {
             .rnr_retry_count = terms.rnr_retry_count,
             .srq = terms.srq,
             .qp_num = terms.qp_num};
-}
-
-ibv_qp_attr user_attr_of(const ib_qp_attr& attr) {
-    return {.qp_state = static_cast<ibv_qp_state>(attr.qp_state),
-            .path_mtu = static_cast<ibv_mtu>(attr.path_mtu),
-            .qkey = attr.qkey,
-            .rq_psn = attr.rq_psn,
-            .sq_psn = attr.sq_psn,
-            .dest_qp_num = attr.dest_qp_num,
-            .qp_access_flags = static_cast<unsigned>(attr.qp_access_flags),
-            .ah_attr = user_path_of(attr.ah_attr),
-            .pkey_index = attr.pkey_index,
-            .max_rd_atomic = attr.max_rd_atomic,
-            .max_dest_rd_atomic = attr.max_dest_rd_atomic,
-            .min_rnr_timer = attr.min_rnr_timer,
-            .port_num = static_cast<u8>(attr.port_num),
-            .timeout = attr.timeout,
-            .retry_cnt = attr.retry_cnt,
-            .rnr_retry = attr.rnr_retry};
 }
 
 }  // namespace rnicsim::exec::ucm

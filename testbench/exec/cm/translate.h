@@ -12,6 +12,5 @@ Route route_of(rdma_cm_id& id);
 Event event_of(const rdma_cm_id& id, const rdma_cm_event& event);
 // The result points into the terms.
 rdma_conn_param param_of(const Terms& terms);
-ibv_qp_attr user_attr_of(const ib_qp_attr& attr);
 
 }  // namespace rnicsim::exec::ucm
