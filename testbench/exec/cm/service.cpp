@@ -5,6 +5,7 @@
 #include <rnicsim/rdma/ib_cm.h>
 
 #include "driver_api/core/route.h"
+#include "model/sim/block.h"
 #include "testbench/exec/cm/session.h"
 #include "testbench/exec/cm/translate.h"
 #include "testbench/exec/verbs/convert.h"
@@ -136,7 +137,15 @@ int speak(int (*call)(rdma_cm_id*, rdma_conn_param*, rdma_ucm_ece*), rdma_cm_id*
 void add_connections(Service& service) {
     on_id<Listen>(service, [](Session::Id& id, const Listen& request, Routed&) {
         id.backlog = request.backlog > 0 ? std::min(request.backlog, most_backlog) : most_backlog;
-        return rdma_listen(id.cm, id.backlog);
+        rdma_cm_id* cm = id.cm;
+        Program& program = id.session.program();
+        const int error = rdma_listen(cm, id.backlog);
+        // For whoever starts a client outside the simulation.
+        if (error == 0) {
+            dynamic_cast<sim::Block&>(program.host().platform())
+                .info("{} listens on {}", program.name(), SocketAddress(cm->route.addr.src_addr).text());
+        }
+        return error;
     });
     on_id<PlanQpStep>(service, [](Session::Id& id, const PlanQpStep& request, QpStep& reply) {
         ib_qp_attr attr{.qp_state = static_cast<ib_qp_state>(request.state)};

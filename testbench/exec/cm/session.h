@@ -26,6 +26,7 @@ public:
 
     explicit Session(Program& program) : program_(program) {}
 
+    Program& program() const { return program_; }
     void release() override;
     // A connection ends while its QP still exists.
     int rank() const override { return 1; }
