@@ -76,20 +76,25 @@ std::string Results::to_json() const {
     for (const WorkloadResults& each : workloads) by_name[each.name] = json_of(each);
     // Built in one piece, since an ordered object searches all its keys at each insertion.
     const Json::object_t all_counters(counters.begin(), counters.end());
-    const Json document = {{"version", format_version},
-                           {"seed", seed},
-                           {"ok", ok},
-                           {"partial", partial},
-                           {"failures", failures},
-                           {"sim_time_ns", sim_time_ns},
-                           {"workloads", by_name},
-                           {"totals",
-                            {{"data_packets", totals.data_packets},
-                             {"retransmitted_packets", totals.retransmitted_packets},
-                             {"dropped_packets", totals.dropped_packets},
-                             {"pause_frames", totals.pause_frames}}},
-                           {"counters", all_counters},
-                           {"cosim", json_of(cosim)}};
+    Json document = {{"version", format_version},
+                     {"seed", seed},
+                     {"ok", ok},
+                     {"partial", partial},
+                     {"failures", failures},
+                     {"sim_time_ns", sim_time_ns},
+                     {"workloads", by_name},
+                     {"totals",
+                      {{"data_packets", totals.data_packets},
+                       {"retransmitted_packets", totals.retransmitted_packets},
+                       {"dropped_packets", totals.dropped_packets},
+                       {"pause_frames", totals.pause_frames}}},
+                     {"counters", all_counters},
+                     {"cosim", json_of(cosim)}};
+    if (check) {
+        document["check"] = {{"frames", check->frames},
+                             {"connections", check->connections},
+                             {"violations", check->violations}};
+    }
     // ASCII, so that no name can carry a terminal's control codes.
     return document.dump(2, ' ', true, Json::error_handler_t::replace) + '\n';
 }

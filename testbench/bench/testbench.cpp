@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "model/params/text.h"
+#include "testbench/bench/inside.h"
 #include "testbench/bench/judge.h"
 #include "testbench/bench/log.h"
 #include "testbench/bench/recording/recorder.h"
@@ -40,6 +41,7 @@ public:
 
 private:
     friend Testbench;
+    friend bench::Inside;
     enum class Ending { starved, finished, stopped, stuck, rtl_failed };
 
     struct DeviceWatch : ib_event_handler {
@@ -74,6 +76,7 @@ private:
     bench::Timeline timeline_;
     workloads::Environment environment_;
     std::vector<std::unique_ptr<workloads::Workload>> workloads_;
+    std::function<void(Results&)> finish_;
     bool started_ = false;
     Ending ending_ = Ending::starved;
 };
@@ -165,6 +168,7 @@ Results Testbench::Impl::run(const RunOptions& options) {
     // Now, while what the threads refer to in the caller is still there.
     threads_.stop();
     rethrow_or_report(results);
+    if (finish_) finish_(results);
     const bool broke_off = !results.partial && (ending_ != Ending::finished || threads_.exception());
     bench::judge_errors(scenario_.expectations, results);
     if (!results.partial && ending_ != Ending::rtl_failed)
@@ -254,15 +258,25 @@ void Testbench::Impl::rethrow_or_report(Results& results) const {
 
 std::unique_ptr<Testbench> Testbench::from_yaml(std::string_view text,
                                                 const std::vector<std::string>& overrides) {
-    return std::unique_ptr<Testbench>(
-        new Testbench(std::make_unique<Impl>(scenario::load_text(text, {}, {overrides}))));
+    return bench::Inside::build(scenario::load_text(text, {}, {overrides}), {}, overrides);
 }
 
 std::unique_ptr<Testbench> Testbench::from_file(const std::filesystem::path& path,
                                                 const std::vector<std::string>& overrides) {
-    auto impl = std::make_unique<Impl>(scenario::load_file(path, {overrides}));
-    impl->rtl_.came_from(path, overrides);
+    return bench::Inside::build(scenario::load_file(path, {overrides}), path, overrides);
+}
+
+std::unique_ptr<Testbench> bench::Inside::build(scenario::Scenario scenario, const std::filesystem::path& file,
+                                                const std::vector<std::string>& overrides) {
+    auto impl = std::make_unique<Testbench::Impl>(std::move(scenario));
+    if (!file.empty()) impl->rtl_.came_from(file, overrides);
     return std::unique_ptr<Testbench>(new Testbench(std::move(impl)));
+}
+
+bench::Inside bench::Inside::of(Testbench& bench) {
+    Testbench::Impl& impl = *bench.impl_;
+    return {impl.scenario_, impl.context_, impl.threads_, impl.cluster_, impl.system_, impl.watchdog_,
+            [&impl] { impl.end(Testbench::Impl::Ending::stopped); }, impl.finish_};
 }
 
 Testbench::Testbench(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

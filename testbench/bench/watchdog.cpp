@@ -4,6 +4,8 @@
 
 #include <utility>
 
+#include "testbench/host/real_time.h"
+
 namespace rnicsim::bench {
 namespace {
 
@@ -18,16 +20,30 @@ void append(std::vector<std::string>& report, const std::vector<std::string>& li
 }  // namespace
 
 bool Watchdog::stuck() {
-    std::uint64_t progress = threads_.activity();
-    for (std::size_t host = 0; host < system_.nodes().size(); ++host) {
-        progress += nic::progress(system_.device(host));
-    }
+    // The outside may take as long as it likes.
+    if (system_.real_time().started()) return false;
+    const std::uint64_t progress = threads_.activity() + device_progress();
     if (std::exchange(progress_, progress) != progress || threads_.any_deadline())
         last_change_ = threads_.now();
     return threads_.now() - last_change_ >= patience;
 }
 
+std::uint64_t Watchdog::device_progress() const {
+    std::uint64_t progress = 0;
+    for (std::size_t host = 0; host < system_.nodes().size(); ++host) {
+        progress += nic::progress(system_.device(host));
+    }
+    return progress;
+}
+
 std::vector<std::string> Watchdog::describe() const {
+    std::vector<std::string> report;
+    append(report, threads_.describe(), "threads");
+    for (std::string& line : describe_devices()) report.push_back(std::move(line));
+    return report;
+}
+
+std::vector<std::string> Watchdog::describe_devices() const {
     std::vector<std::string> queue_pairs;
     for (std::size_t host = 0; host < system_.nodes().size(); ++host) {
         const std::string_view name = system_.nodes()[host]->name();
@@ -36,7 +52,6 @@ std::vector<std::string> Watchdog::describe() const {
         }
     }
     std::vector<std::string> report;
-    append(report, threads_.describe(), "threads");
     append(report, queue_pairs, "QPs");
     return report;
 }

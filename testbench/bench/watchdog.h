@@ -20,6 +20,10 @@ public:
     bool stuck();
     // Who waits for what, a line each.
     std::vector<std::string> describe() const;
+    // Grows whenever a NIC gets somewhere.
+    std::uint64_t device_progress() const;
+    // The part of describe() that is about QPs.
+    std::vector<std::string> describe_devices() const;
 
 private:
     const System& system_;

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 namespace rnicsim::cli {
@@ -23,6 +24,12 @@ struct RunArguments {
     std::vector<std::string> log;
     bool report = false;
     bool check = false;
+};
+
+struct ExecArguments {
+    RunArguments run{.output = ""};  // no files unless some are asked for
+    std::optional<std::string> clock;
+    std::vector<std::pair<std::string, std::string>> commands;  // each a host and a text
 };
 
 struct SweepArguments {
@@ -55,6 +62,7 @@ struct RtlArguments {
 };
 
 int run(const RunArguments& arguments);
+int execute(const ExecArguments& arguments);
 int report(const std::string& directory);
 int run_rtl(const RtlArguments& arguments);
 int sweep(const SweepArguments& arguments);

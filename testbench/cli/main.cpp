@@ -19,16 +19,13 @@ constexpr const char* footer = R"(Examples:
   rnicsim run scenario.yaml --set workloads.stream.size=4KiB --set network.rate=200G
   rnicsim run scenario.yaml --log commands,wqes@0,cqes@0
   rnicsim sweep scenario.yaml --vary workloads.stream.size=1KiB,4KiB,64KiB --vary seed=1,2 -o out
+  rnicsim exec --on 0 'ib_write_lat -I 220' --on 1 'ib_write_lat -I 220 {host0}'
   rnicsim report out
   rnicsim params nic.pcie
 
 Exit status: 0 fine, 1 the run found a failure, 2 bad usage or input, 130 interrupted.)";
 
-CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
-    CLI::App* command = app.add_subcommand("run", "Run a scenario, print a summary and write results.json");
-    command->add_option("SCENARIO", arguments.scenario, "A YAML or JSON file")->type_name("")->required();
-    command->add_option("-o,--output", arguments.output, "Directory for results and traces (default: out)")
-        ->type_name("DIR");
+void add_run_options(CLI::App* command, RunArguments& arguments) {
     command->add_option("--set", arguments.overrides, "Override a key of the scenario; may be repeated")
         ->type_name("KEY=VALUE")
         ->allow_extra_args(false);
@@ -58,6 +55,35 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
         ->allow_extra_args(false)
         ->delimiter(',');
     command->add_flag("--check", arguments.check)->group("");
+}
+
+CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
+    CLI::App* command = app.add_subcommand("run", "Run a scenario, print a summary and write results.json");
+    command->add_option("SCENARIO", arguments.scenario, "A YAML or JSON file")->type_name("")->required();
+    command->add_option("-o,--output", arguments.output, "Directory for results and traces (default: out)")
+        ->type_name("DIR");
+    add_run_options(command, arguments);
+    return command;
+}
+
+CLI::App* add_exec(CLI::App& app, ExecArguments& arguments) {
+    CLI::App* command = app.add_subcommand("exec", "Run unmodified RDMA programs on simulated hosts");
+    command
+        ->add_option("--on", arguments.commands,
+                     "Run a shell command on host N, where {host0} is host 0's address. Commands start in the "
+                     "order given")
+        ->type_name("N 'COMMAND'")
+        ->allow_extra_args(false)
+        ->required();
+    command->add_option("-s,--scenario", arguments.run.scenario, "A YAML or JSON file (default: two linked hosts)")
+        ->type_name("SCENARIO");
+    command->add_option("-o,--output", arguments.run.output, "Directory for results, traces and each host's output")
+        ->type_name("DIR");
+    command
+        ->add_option("--clock", arguments.clock,
+                     "sim (default): programs see simulated time, and runs repeat. real: they run freely")
+        ->type_name("WORD");
+    add_run_options(command, arguments.run);
     return command;
 }
 
@@ -132,9 +158,9 @@ CLI::App* add_accuracy(CLI::App& app, AccuracyArguments& arguments) {
 
 // CLI11 would only say that a command is missing.
 void check_command(const std::string& word) {
-    const std::vector<std::string> commands = {"run", "report", "sweep", "rtl", "accuracy", "params"};
+    const std::vector<std::string> commands = {"run", "exec", "report", "sweep", "rtl", "accuracy", "params"};
     if (word.starts_with('-') || std::find(commands.begin(), commands.end(), word) != commands.end()) return;
-    if (word == "exec" || word == "check") {
+    if (word == "check") {
         throw InputError(fmt::format("the command {} is not available in this version; valid: {}", word,
                                      params::join(commands)));
     }
@@ -152,7 +178,8 @@ void refuse_extras(const CLI::App& command) {
     if (extra == extras.end()) return;
     if (!extra->starts_with('-')) {
         throw InputError(fmt::format("unexpected argument {}{}", params::quote(*extra),
-                                     extra->find('=') == std::string::npos ? ""
+                                     command.get_name() == "exec" ? "; quote each command, as in --on 0 'rping -s'"
+                                     : extra->find('=') == std::string::npos ? ""
                                      : command.get_name() == "sweep"
                                          ? "; each KEY=A,B,C needs its own --vary"
                                          : "; each KEY=VALUE needs its own --set"));
@@ -173,6 +200,8 @@ int dispatch(int argc, char** argv) {
 
     RunArguments arguments;
     const CLI::App* run_command = add_run(app, arguments);
+    ExecArguments exec_arguments;
+    const CLI::App* exec_command = add_exec(app, exec_arguments);
     std::string directory = "out";
     CLI::App* report_command = app.add_subcommand("report", "Write DIR/report.html for a finished run");
     report_command->add_option("DIR", directory, "The run's output directory (default: out)")->type_name("");
@@ -204,6 +233,7 @@ int dispatch(int argc, char** argv) {
     }
     refuse_extras(app);
     refuse_extras(*run_command);
+    refuse_extras(*exec_command);
     refuse_extras(*report_command);
     refuse_extras(*rtl_command);
     refuse_extras(*sweep_command);
@@ -212,6 +242,7 @@ int dispatch(int argc, char** argv) {
     if (accuracy_command->parsed()) return accuracy(accuracy_arguments);
     if (rtl_command->parsed()) return run_rtl(rtl_arguments);
     if (run_command->parsed()) return run(arguments);
+    if (exec_command->parsed()) return execute(exec_arguments);
     if (report_command->parsed()) return report(directory);
     if (sweep_command->parsed()) return sweep(sweep_arguments);
     if (params_command->parsed()) return list_parameters(prefix, profile, markdown);

@@ -24,7 +24,9 @@ public:
     ProgramPart(const ProgramPart&) = delete;
     ProgramPart& operator=(const ProgramPart&) = delete;
 
-    // The process has gone, and none of its requests is under way. May block. All parts are released, those
+    // The process has just gone, or loaded another program: its memory is not to be touched. Must not block.
+    virtual void abandon() {}
+    // It has gone, and none of its requests is under way. May block. All parts are released, those
     // of higher rank first, before any is destroyed.
     virtual void release() = 0;
     virtual int rank() const { return 0; }

@@ -39,7 +39,7 @@ public:
     void mmio_write(std::uint64_t offset, std::span<const std::uint8_t> data) override;
     DmaBuffer dma_alloc(std::size_t size) override;
     void dma_free(const DmaBuffer& buffer) override;
-    AddressSpace& address_space() override { return memory_; }
+    AddressSpace& address_space() override { return memory_.current_space(); }
     MsiMessage request_interrupt(std::function<void()> handler) override;
     void free_interrupt(const MsiMessage& message) override;
     void on_device_error(std::function<void()> handler) override { interrupts_.on_error(std::move(handler)); }

@@ -77,6 +77,13 @@ struct CosimResults {
     std::uint64_t qps_in_model = 0;  // qp_engine: QPs that used something that the RTL lacks
 };
 
+// Of the protocol checker.
+struct CheckResults {
+    std::uint64_t frames = 0;  // of RoCE and iWARP
+    std::uint64_t connections = 0;
+    std::uint64_t violations = 0;
+};
+
 // One entry of the scenario's `expect`.
 struct ExpectationOutcome {
     std::string path;
@@ -105,6 +112,7 @@ struct Results {
     std::map<std::string, std::uint64_t> counters;  // as "host0.nic.port.tx_frames"
     std::vector<ExpectationOutcome> expectations;   // not judged in a partial run
     std::map<std::string, CosimResults> cosim;      // by block, as "icrc"
+    std::optional<CheckResults> check;              // with RunOptions::check
     // With RunOptions::record: what limited the run, in a sentence, and the text of record.json.
     std::string bottleneck;
     std::string record;

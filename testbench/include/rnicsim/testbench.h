@@ -19,6 +19,10 @@
 
 namespace rnicsim {
 
+namespace bench {
+struct Inside;
+}
+
 // A scenario or an option that cannot be used. The text names file, line, key and what would be valid.
 class InputError : public std::runtime_error {
 public:
@@ -74,6 +78,10 @@ struct RunOptions {
     TraceLimits trace_limits;
     // Measures what a report shows. The results stay the same.
     bool record = false;
+    // Holds every frame against the protocols' rules; a violation is a failure. If `check_file` is set, they
+    // and a summary of each connection are written there as JSON.
+    bool check = false;
+    std::filesystem::path check_file;
 };
 
 // A process may build, run and destroy any number of them, from one thread.
@@ -103,6 +111,7 @@ public:
     Results run(const RunOptions& options = {});
 
 private:
+    friend bench::Inside;
     class Impl;
     explicit Testbench(std::unique_ptr<Impl> impl);
 

@@ -1,0 +1,93 @@
+// One thread of a program, as a thread of its simulated host.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "testbench/exec/task_status.h"
+#include "testbench/exec/world.h"
+
+namespace rnicsim::exec {
+
+// In lockstep the whole simulation stands still from each reply until the thread's next request: its turn.
+class Participant {
+public:
+    enum class State {
+        calling,   // or about to
+        free,      // it runs without a turn
+        sleeping,  // until a time or a signal
+        waiting,   // for anything else
+        polling,   // for long, and in vain
+        dormant,   // it has polled for so long that it counts as waiting
+    };
+
+    // For the thread that says hello with this token. It gets no turn before the time.
+    static void start(World& world, const std::shared_ptr<Process>& process, std::uint32_t token, Time time);
+
+    Participant(World& world, std::shared_ptr<Process> process, std::uint32_t token);
+    ~Participant();
+    Participant(const Participant&) = delete;
+    Participant& operator=(const Participant&) = delete;
+
+    const Process& process() const { return *process_; }
+    bool expects(const Arrival& arrival) const;
+    void wake(Causes causes);
+
+    State state() const { return state_; }
+    Time deadline() const { return deadline_; }
+    // As "host0: rping waits for a semaphore (since 1.000us)".
+    std::string describe() const;
+
+private:
+    void run(Time start);
+    bool outlived() const;
+    bool has_input();
+    // False if the thread has gone.
+    bool await_input();
+    bool take_turn();
+    void probe() const;
+    void lose_turn(std::string_view reason, std::chrono::milliseconds patience);
+    void welcome();
+    // False after the thread's last request.
+    bool serve(Received& request);
+    void handle(const Received& request);
+    void park(Received& request);
+    void yield(const Received& request);
+    void leave();
+    template <typename Poll>
+    void poll_once(const Received& request, Poll poll);
+    void hold(bool reads_clock);
+    void stir_neighbours() const;
+    void pass(Time duration) const;
+    Causes await(Causes causes, Time deadline);
+    void reply(Bytes body, Bytes tail = {}, int give = -1);
+
+    World& world_;
+    std::shared_ptr<Process> process_;
+    std::shared_ptr<Image> image_;  // null before the hello
+    std::uint32_t token_;
+    pid_t tid_;
+    Channel channel_;
+    TaskStatus status_;
+    std::vector<std::uint8_t> answer_;
+
+    State state_ = State::calling;
+    std::string what_;
+    Time since_{};
+    Time deadline_ = never;
+    host::Threads::Thread* blocked_ = nullptr;
+    Causes awaited_ = 0;
+    Causes causes_ = 0;  // since the last reply
+    Causes woken_by_ = 0;  // from its last park
+
+    // The polls that have found nothing since anything last changed, as hashes of their requests.
+    std::vector<std::size_t> vain_polls_;
+    // How many in a row have, whatever changed.
+    std::int64_t streak_ = 0;
+    Time streak_start_{};
+    bool unprovoked_ = false;  // it was last woken for no reason
+    std::chrono::milliseconds cpu_patience_;
+};
+
+}  // namespace rnicsim::exec
