@@ -1,9 +1,11 @@
 #include "driver_api/core/roce_gids.h"
 
+#include <functional>
 #include <utility>
 
 #include "driver_api/core/addresses.h"
 #include "driver_api/core/base_device.h"
+#include "driver_api/core/route.h"
 
 namespace rnicsim::core {
 namespace {
@@ -78,7 +80,10 @@ int RoceGids::add_netdev(GidTable& table, net_device& ndev) {
 
 void RoceGids::add_addresses(GidTable& table, net_device& ndev) {
     std::vector<IpAddress> addresses = ndev.addresses;
-    std::stable_partition(addresses.begin(), addresses.end(), is_ipv4_mapped);
+    // Linux lists IPv6 addresses with the newest first, and the link-local ones last.
+    const auto ipv6 = std::stable_partition(addresses.begin(), addresses.end(), is_ipv4_mapped);
+    std::reverse(ipv6, addresses.end());
+    std::stable_partition(ipv6, addresses.end(), std::not_fn(is_link_local));
     for (const IpAddress& address : addresses) add_address(table, ndev, address);
 }
 

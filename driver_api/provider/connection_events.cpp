@@ -1,4 +1,5 @@
 // From the device's events about iWARP connections to iw_cm's.
+#include "driver_api/core/device.h"
 #include "driver_api/core/route.h"
 #include "driver_api/provider/connections.h"
 #include "driver_api/provider/qp.h"
@@ -120,6 +121,13 @@ void Connections::on_event(const abi::Eqe& event) {
     }
     // First, so that the client may use the addresses again as soon as it hears of the end.
     adapter_.run_on(connection->handle, abi::CommandOpcode::destroy_connection);
+    // As in siw, a failed connect ends the QP, and flushes its receives, unless nobody listens.
+    if (news.event == IW_CM_EVENT_CONNECT_REPLY && event.status() != abi::ConnectionStatus::refused) {
+        const Qp* qp = find(adapter_.qps, connection->qpn);
+        ib_qp_attr attr{.qp_state = IB_QPS_ERR};
+        if (qp != nullptr && static_cast<core::Qp&>(qp->owner()).cm_id == connection->id)
+            ib_modify_qp(&qp->owner(), &attr, IB_QP_STATE);
+    }
     report(*connection, news);
     forget(*connection);
 }
