@@ -80,7 +80,7 @@ void Device::report(const ib_event& event) {
 }
 
 Process::~Process() {
-    if (memory_) memory_->detach();
+    abandon();
     for (const auto& each : flags_) {
         if (const SharedFlag flag = each.lock()) flag->reset();
     }
@@ -116,9 +116,12 @@ void Process::drop(std::shared_ptr<Context> context) {
     if (std::erase(contexts_, context) != 0 && --context->processes == 0) device_->close(*context);
 }
 
+void Process::abandon() {
+    if (memory_) memory_->detach();
+}
+
 void Process::release() {
     if (device_ == nullptr) return;
-    memory_->detach();
     device_->forget(*this);
     while (!contexts_.empty()) drop(contexts_.front());
 }

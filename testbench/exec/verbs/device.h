@@ -67,6 +67,7 @@ public:
     void drop(std::shared_ptr<Context> context);
     const std::vector<std::shared_ptr<Context>>& contexts() const { return contexts_; }
 
+    void abandon() override;
     void release() override;
 
     Program& program;
