@@ -36,8 +36,7 @@ void Checker::take(const Frame& frame) {
             return parts_->iwarp.take(datagram);
         case Content::cut_off:
             ++context.totals.cut_off_frames;
-            context.last_unreadable = context.now();
-            return;
+            return context.miss_headers();
         case Content::unknown_link:
             ++context.totals.unknown_link_frames;
             return;

@@ -84,6 +84,8 @@ struct Totals {
 struct Options {
     // Every frame that was sent is there, in the order of sending. Then a gap is no loss.
     bool complete = false;
+    // QP numbers are known to be used again without a connection manager, which is otherwise learnt.
+    bool reuses_qps = false;
     std::bitset<rule_names.size()> ignored;
     // Beyond that many directions of connections, the longest idle are summed up and forgotten.
     std::size_t most_flows = 32768;

@@ -19,6 +19,7 @@ struct Context {
     std::chrono::nanoseconds time{};
     // When a frame last came that may have meant something to its receiver, but could not be followed.
     std::uint64_t last_unreadable = 0;
+    bool cuts_headers = false;
     // What all connections hold together, which each keeps within bounds.
     std::size_t held_requests = 0;
     std::size_t held_bytes = 0;
@@ -26,10 +27,18 @@ struct Context {
     // Counts frames, and so orders them.
     std::uint64_t now() const { return totals.frames; }
     // From then on, a frame's absence proves nothing.
-    bool drops_frames() const { return totals.capture_gaps != 0 && !options.complete; }
+    bool drops_frames() const { return (totals.capture_gaps != 0 && !options.complete) || cuts_headers; }
+    // The frame in hand is cut off before all that is needed.
+    void miss_headers() {
+        last_unreadable = now();
+        cuts_headers = true;
+    }
+
+    // A frame with a wrong checksum is followed only if that rule is ignored.
+    bool ignores(Rule rule) const { return options.ignored[static_cast<std::size_t>(rule)]; }
 
     void report(const Violation& violation) {
-        if (options.ignored[static_cast<std::size_t>(violation.rule)]) {
+        if (ignores(violation.rule)) {
             ++totals.ignored;
         } else {
             ++totals.violations;

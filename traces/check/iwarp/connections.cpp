@@ -52,9 +52,7 @@ bool TcpConnections::State::check_sums(const Datagram& datagram, std::size_t sid
     const auto judge = [&](const Checksum& sum, Rule rule, const char* subject) {
         if (sum.state == Checksum::State::offloaded) ++offloaded;
         if (sum.state != Checksum::State::bad) return true;
-        // With the rule off, the checksums are taken to be the capture's fault.
-        return fail(rule, subject, hex(sum.actual), hex(sum.expected)) ||
-               context.options.ignored[static_cast<std::size_t>(rule)];
+        return fail(rule, subject, hex(sum.actual), hex(sum.expected)) || context.ignores(rule);
     };
     judge(ip_checksum(datagram), Rule::ip_checksum, "the IPv4 header checksum");
     if (datagram.length > datagram.room) {
@@ -104,8 +102,7 @@ void TcpConnections::take(const Datagram& datagram) {
     if (datagram.payload.size() < wire::tcp_header_bytes) {
         if (datagram.length < wire::tcp_header_bytes) return;
         ++context_.totals.cut_off_frames;
-        context_.last_unreadable = context_.now();
-        return;
+        return context_.miss_headers();
     }
     const FlowKey path{datagram.source, datagram.destination, big_endian(datagram.payload, 0, 4)};
     const FlowKey key = std::min(path, path.reversed(std::rotl(path.id, 16)));

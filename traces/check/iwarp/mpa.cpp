@@ -104,7 +104,9 @@ bool MpaStream::find_markers(const Chunk& chunk) {
     if (!leading && !starts_like_fpdu(bytes)) return false;
     const std::int64_t plain = bytes_before_crc(big_endian(bytes, leading ? 4 : 0, 2)) + crc_bytes;
     const auto end = std::min<std::int64_t>(leading ? 1 : marker_interval, std::ssize(bytes) - 3);
-    for (std::int64_t at = leading ? 0 : 4; at < end; at += 4) {
+    // A field of the DDP header can hold its own offset by chance.
+    constexpr std::int64_t behind_header = 20;
+    for (std::int64_t at = leading ? 0 : behind_header; at < end; at += 4) {
         const std::int64_t markers = (chunk.length - at + marker_interval - 1) / marker_interval;
         if (big_endian(bytes, at, 4) != at || plain + markers * marker_bytes != chunk.length) continue;
         markers_ = true;

@@ -25,7 +25,7 @@ void TcpStream::segment(std::uint32_t sequence, Bytes bytes, std::uint32_t lengt
     if (!begun_ && length == 0) return;
     if (!std::exchange(begun_, true)) next_ = highest_ = acknowledged_ = sequence;
     const std::int64_t position = position_of(sequence);
-    settle_claim(position, length);
+    settle_claim(position, length + (fin ? 1 : 0));
     if (fin && !fin_) fin_.emplace(position + length, session_.context.frame);
     if (length != 0) {
         last_data_ = session_.context.now();
@@ -47,7 +47,7 @@ void TcpStream::settle_claim(std::int64_t position, std::uint32_t length) {
     if (!claim_ || position < highest_) return;
     const Context& context = session_.context;
     if (position + length < claim_->position && (length == 0 || context.time < claim_->time)) return;
-    if (length != 0 && position < claim_->position && context.time >= claim_->time &&
+    if (length != 0 && position + 1 < claim_->position && context.time >= claim_->time &&
         !context.drops_frames()) {
         session_.report(std::move(claim_->violation));
         acknowledged_ = next_;
@@ -101,8 +101,8 @@ void TcpStream::acknowledge(std::uint32_t number) {
     drain(acknowledged_);
     // A FIN takes a number too, even one that the capture lacks.
     const std::int64_t sent = std::max(highest_, fin_ ? fin_->first : 0);
+    if (position > next_ + 1) rdmap_.lose(side_);
     if (position <= sent + 1) return;
-    rdmap_.lose(side_);
     if (claim_ || !initial_ || !session_.recognised || context.last_unreadable > last_data_) return;
     claim_ = std::make_unique<Claim>(Claim{
         session_.violation(1 - side_, context.frame, Rule::ack_unsent, "the TCP acknowledgement number",
@@ -114,7 +114,8 @@ void TcpStream::acknowledge(std::uint32_t number) {
 
 void TcpStream::finish() {
     drain(highest_);
-    if (claim_ && !session_.context.drops_frames()) session_.report(std::move(claim_->violation));
+    // Only its sender's later segments could have shown that it was not sent.
+    if (claim_) ++session_.context.totals.capture_gaps;
 }
 
 }  // namespace rnicsim::check

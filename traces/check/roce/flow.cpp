@@ -3,12 +3,12 @@
 namespace rnicsim::check {
 namespace {
 
+constexpr std::uint64_t settled_break_packets = 64;
+
 void count_request(Tally& tally, const RocePacket& packet, Sequence::Arrival arrival) {
     ++tally.packets;
-    if (arrival == Sequence::Arrival::repeated) {
-        ++tally.retransmissions;
-        return;
-    }
+    tally.retransmissions += arrival >= Sequence::Arrival::resent ? 1 : 0;
+    if (arrival == Sequence::Arrival::repeated) return;
     tally.out_of_order += arrival == Sequence::Arrival::late ? 1 : 0;
     tally.messages += packet.info().last ? 1 : 0;
     tally.bytes += packet.bytes();
@@ -73,6 +73,7 @@ void Flow::hold(Finding finding) {
 
 void Flow::request(const RocePacket& packet, Outcome& outcome) {
     last_request = context_.now();
+    if (!sequence_->begun()) first_request_ = last_request;
     const bool far = !managed && sequence_->begun() && sequence_->is_far(packet.psn);
     if (far && break_ && !(break_->held && packet.psn.since(break_->was_next) <= break_->since.packets)) {
         // An earlier break is another matter, unless this packet comes back from it.
@@ -80,6 +81,12 @@ void Flow::request(const RocePacket& packet, Outcome& outcome) {
             outcome.restarted = true;
             return;
         }
+        break_.reset();
+    }
+    // No response will ever tell, and old packets have had their time to interfere.
+    if (break_ && service == wire::Service::uc && break_->since.packets >= settled_break_packets) {
+        outcome.restarted = break_->held.has_value();
+        if (outcome.restarted) return;
         break_.reset();
     }
     note_break(packet);
@@ -100,6 +107,7 @@ void Flow::request(const RocePacket& packet, Outcome& outcome) {
 
 Sequence::Arrival Flow::response(const RocePacket& packet, Outcome& outcome) {
     const bool matched = break_ && may_be_answered_by(packet.psn);
+    if (sequence_->covers(packet.psn)) first_request_.reset();
     const Sequence::Arrival arrival = sequence_->response(packet);
     if (packet.aeth.kind == wire::AckKind::nak && packet.aeth.code != 0) may_be_reused = true;
     if (break_) judge_break(packet, matched, outcome);
@@ -113,8 +121,8 @@ void Flow::judge_break(const RocePacket& response, bool matched, Outcome& outcom
     const std::uint32_t msn = response.aeth.msn;
     const bool anew = open.starts != 0 && msn <= open.starts;
     if (!sequence_->findings.empty()) {
-        if (counts && !anew && !open.held && sequence_->findings.front().violation.rule == Rule::msn_order)
-            return;
+        const bool about_msn = sequence_->findings.front().violation.rule == Rule::msn_order;
+        if (about_msn && !anew && !open.held && !is_murky()) return;
         hold(std::move(sequence_->findings.front()));
     }
     if (!counts || !(matched || open.held)) return;
@@ -128,7 +136,7 @@ void Flow::judge_break(const RocePacket& response, bool matched, Outcome& outcom
         } else if (!response.psn.precedes(open.was_next)) {
             break_.reset();
         }
-    } else if (anew || !goes_on) {
+    } else if (anew || !goes_on || is_murky()) {
         outcome.restarted = matched;
     } else if (matched || !may_be_reused) {
         outcome.findings.push_back(std::move(*open.held));
@@ -159,7 +167,8 @@ void Flow::finish(Outcome& outcome) {
     if (break_ && break_->held) {
         outcome.restarted = break_->starts != 0;
         // No new connection begins within a message.
-        if (!outcome.restarted && !may_be_reused) outcome.findings.push_back(std::move(*break_->held));
+        if (!outcome.restarted && !may_be_reused && !is_murky())
+            outcome.findings.push_back(std::move(*break_->held));
     }
     if (!break_ || !may_be_reused) move_all(sequence_->findings, outcome.findings);
     sequence_->findings.clear();

@@ -30,6 +30,8 @@ public:
     const Sequence& sequence() const { return *sequence_; }
     // When and in which frame the line of PSNs broke, while that may yet prove a new connection.
     std::optional<std::pair<std::uint64_t, std::uint64_t>> broke() const;
+    // When its present run of requests began, while they may prove to be for another QP than the partner.
+    std::optional<std::uint64_t> unsettled_since() const { return break_ ? break_->time : first_request_; }
     bool may_be_answered_by(wire::Psn psn) const;
 
     FlowKey key;
@@ -67,6 +69,8 @@ private:
         std::optional<Finding> held;
     };
 
+    // Stale and missing packets can then fake any evidence.
+    bool is_murky() const { return (may_be_reused && !context_.options.complete) || context_.drops_frames(); }
     void note_break(const RocePacket& packet);
     void hold(Finding finding);
     void judge_break(const RocePacket& response, bool matched, Outcome& outcome);
@@ -74,6 +78,7 @@ private:
     Context& context_;
     std::optional<Sequence> sequence_;
     std::optional<Break> break_;
+    std::optional<std::uint64_t> first_request_;  // until a response has matched
 };
 
 }  // namespace rnicsim::check

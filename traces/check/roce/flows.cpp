@@ -51,7 +51,7 @@ void Flows::take_request(Flow& flow, const RocePacket& packet) {
     }
     if (flow.tally.packets == 1) flow.source_port = packet.source_port;
     flow.multipath |= packet.source_port != flow.source_port;
-    const bool needs_partner = flow.partner == nullptr || flow.broke();
+    const bool needs_partner = flow.partner == nullptr || (flow.unsettled_since() && !flow.managed);
     if (needs_partner && flow.service != wire::Service::uc && unpaired_.insert(flow.key).second)
         last_unpaired_ = context_.now();
     settle(flow, outcome);
@@ -83,7 +83,7 @@ void Flows::take_response(Flow& flow, const RocePacket& packet) {
     flow.tally.retransmissions += arrival == Sequence::Arrival::repeated ? 1 : 0;
     flow.tally.out_of_order += arrival == Sequence::Arrival::late ? 1 : 0;
     settle(requester, outcome);
-    if (!unpaired_.empty() && requester.pairing >= Pairing::inferred && !requester.broke())
+    if (!unpaired_.empty() && requester.pairing >= Pairing::inferred && !requester.unsettled_since())
         unpaired_.erase(requester.key);
 }
 
@@ -104,13 +104,14 @@ void Flows::find_partner(Flow& responder, const RocePacket& packet) {
         if (flow.managed || flow.service != responder.service || !flow.may_be_answered_by(packet.psn))
             continue;
         // A QP gets a new peer only after it has fallen silent towards the old one.
-        const std::uint64_t begun = flow.broke() ? flow.broke()->first : flow.first_seen;
+        const std::uint64_t begun = flow.unsettled_since().value_or(flow.first_seen);
         if (present != nullptr && &flow != present &&
             std::max(present->last_request, responder.first_seen) > begun)
             continue;
         if (flow.pairing >= Pairing::inferred && &flow != present && responder.first_seen < begun &&
             present == nullptr)
             continue;
+        if (&flow == present && !numbers_reused_) return;
         for (std::size_t rank = 0; rank <= (flow.source_port == packet.source_port ? 1U : 0U); ++rank) {
             best[rank] = &flow;
             ++count[rank];
@@ -119,13 +120,14 @@ void Flows::find_partner(Flow& responder, const RocePacket& packet) {
     const bool searched_all = at == unpaired_.end() || at->compare_hosts(hosts) != 0;
     Flow* const chosen = count[1] == 1 ? best[1] : count[0] == 1 && searched_all ? best[0] : nullptr;
     if (chosen == nullptr) {
-        if (count[0] != 0 && present != nullptr && !present->broke()) unpair(responder);
+        if (count[0] != 0 && present != nullptr && !present->unsettled_since()) unpair(responder);
         Flow* const lone = count[0] == 0 && responder.partner == nullptr ? only_flow(hosts) : nullptr;
         if (lone != nullptr && lone->partner == nullptr && lone->service == responder.service &&
             lone->sequence().begun() && only_flow(responder.key) != nullptr) {
             pair(responder, *lone, Pairing::tentative);
         }
     } else if (chosen != present) {
+        if (responder.first_seen < chosen->first_seen) chosen->sequence().note_early_responses();
         const bool untouched = present == nullptr && chosen->pairing < Pairing::inferred && !numbers_reused_;
         const bool sure =
             untouched && (context_.options.complete || chosen->source_port == packet.source_port);
@@ -162,7 +164,7 @@ void Flows::pair(Flow& a, Flow& b, Pairing pairing) {
     a.pairing = b.pairing = pairing;
     for (Flow* flow : {&a, &b}) {
         if (pairing == Pairing::tentative) continue;
-        if (!flow->broke()) unpaired_.erase(flow->key);
+        if (!flow->unsettled_since()) unpaired_.erase(flow->key);
         if (flow->if_paired) report(*flow, *std::exchange(flow->if_paired, std::nullopt));
     }
 }

@@ -66,6 +66,11 @@ private:
         return fail(rule, std::move(subject), std::to_string(actual), std::move(expected));
     }
 
+    bool cut_off() {
+        context_.miss_headers();
+        return false;
+    }
+
     bool read_bth() {
         const std::uint32_t least = udp_bytes_ + bth_bytes + icrc_bytes;
         if (datagram_.payload.size() < std::min(datagram_.length, datagram_.room))
@@ -74,7 +79,7 @@ private:
             return fail(Rule::length, "the length behind the network header",
                         std::min(datagram_.length, datagram_.room), fmt::format("at least {}", least));
         }
-        if (datagram_.payload.size() < udp_bytes_ + bth_bytes) return false;
+        if (datagram_.payload.size() < udp_bytes_ + bth_bytes) return cut_off();
         transport_ = datagram_.payload.subspan(udp_bytes_);
         qp_ = big_endian(transport_, 5, 3);
         packet_.key = {datagram_.source, datagram_.destination, *qp_};
@@ -109,7 +114,10 @@ private:
         // As Wireshark shows it: in the order of the wire.
         const std::uint32_t expected = __builtin_bswap32(expected_icrc(datagram_, udp_bytes_));
         const std::uint32_t actual = big_endian(datagram_.payload, datagram_.length - icrc_bytes, icrc_bytes);
-        if (actual != expected) return fail(Rule::icrc, "the ICRC", hex(actual), hex(expected));
+        if (actual != expected) {
+            fail(Rule::icrc, "the ICRC", hex(actual), hex(expected));
+            return context_.ignores(Rule::icrc);
+        }
         if (udp_bytes_ != 0 && big_endian(datagram_.payload, 6, 2) != 0)
             judge(transport_checksum(datagram_, 6), Rule::udp_checksum, "the UDP checksum");
         return true;
@@ -144,7 +152,7 @@ private:
             return fail(Rule::padding, packet_.its("payload with its padding"), padded, "a multiple of 4");
         if (pad_ > padded || (pad_ != 0 && !info.last))
             return fail(Rule::padding, packet_.its("pad count"), pad_, "0");
-        if (transport_.size() < front) return false;
+        if (transport_.size() < front) return cut_off();
         packet_.length = padded - pad_;
         packet_.payload =
             transport_.subspan(front, std::min<std::size_t>(packet_.length, transport_.size() - front));

@@ -19,7 +19,7 @@ std::string name_of(wire::Opcode opcode) { return std::string(wire::info(opcode)
 }  // namespace
 
 void Sequence::agree(wire::Psn start, std::uint32_t mtu) {
-    begun_ = agreed_ = synchronised_ = true;
+    begun_ = agreed_ = from_start_ = synchronised_ = true;
     first_ = least_next_ = most_next_ = acknowledged_ = start.value();
     offset_ = Offset{};
     if (mtu != 0) least_mtu_ = most_mtu_ = mtu;
@@ -122,7 +122,8 @@ Sequence::Arrival Sequence::place(const RocePacket& packet, const Entry& entry) 
     slots_.insert(after, entry);
     ++context_.held_requests;
     if (newest) return Arrival::in_order;
-    return position == asked_for_ ? Arrival::repeated : Arrival::late;
+    return position == asked_for_ || (going_back_ && position == least_next_) ? Arrival::resent
+                                                                              : Arrival::late;
 }
 
 // A requester may ask again for any part of a READ that starts with a packet.
@@ -182,7 +183,7 @@ void Sequence::watch_line(const Entry& entry, Arrival arrival) {
     const Position position = entry.first;
     if (position < least_next_ || position > most_next_) {
         disorders_ = std::min(disorders_ + 1, 3U);
-        if (disorders_ == 1 && arrival != Arrival::repeated && least_next_ == most_next_) {
+        if (disorders_ == 1 && arrival < Arrival::resent && least_next_ == most_next_) {
             stray_ = Stray{entry.second.frame, entry.second.opcode, position, least_next_};
         } else if (disorders_ == 2 && stray_ && position == stray_->expected + 1 && asked_for_ == nowhere) {
             stray_->passed_over = true;
@@ -192,6 +193,7 @@ void Sequence::watch_line(const Entry& entry, Arrival arrival) {
     } else if (stray_ && !stray_->passed_over) {
         stray_.reset();
     }
+    going_back_ = arrival >= Arrival::resent;
     least_next_ = least_end(entry);
     most_next_ = most_end(entry);
 }
@@ -210,10 +212,10 @@ void Sequence::settle_claim(Position position) {
     if (!claim_ || position < claim_->sent) return;
     const bool out_of_order_in_file = context_.time < claim_->time;
     if (position < claim_->position && out_of_order_in_file) return;
-    if (position <= claim_->position && !out_of_order_in_file && !claim_->may_predate &&
-        !context_.drops_frames()) {
-        findings.push_back(std::move(claim_->finding));
-    }
+    // Where packets are often repeated, this may be the repeat of one that the capture has missed.
+    const bool excused =
+        out_of_order_in_file || claim_->may_predate || disorders_ > 2 || context_.drops_frames();
+    if (position <= claim_->position && !excused) findings.push_back(std::move(claim_->finding));
     claim_.reset();
 }
 

@@ -21,7 +21,8 @@ class Sequence {
 public:
     // A PSN that does not wrap.
     using Position = std::int64_t;
-    enum class Arrival { in_order, late, repeated };
+    // A `resent` request is new here, since its first copy was lost before the capture point.
+    enum class Arrival { in_order, late, resent, repeated };
 
     explicit Sequence(Context& context) : context_(context) {}
     ~Sequence() { context_.held_requests -= slots_.size(); }
@@ -35,6 +36,8 @@ public:
     void finish();
     // The responses so far were another QP's.
     void disown_responses() { claim_.reset(); }
+    // The capture has responses from before its first request.
+    void note_early_responses() { answered_early_ = true; }
 
     bool begun() const { return begun_; }
     // The PSN that a new request would have, or the least that it could be.
@@ -145,7 +148,8 @@ private:
     Position most_next_ = nowhere;
     Position asked_for_ = nowhere;  // by the latest NAK
     std::uint64_t last_request_ = 0;
-    unsigned disorders_ = 0;  // up to 3
+    bool going_back_ = false;  // the latest request was a retransmission
+    unsigned disorders_ = 0;   // up to 3
     std::optional<Stray> stray_;
 
     // The walk.
@@ -159,6 +163,7 @@ private:
     // The responder.
     Position acknowledged_ = nowhere;  // all before it
     std::unique_ptr<Claim> claim_;
+    bool from_start_ = false;      // the capture has the connection's first request
     bool synchronised_ = false;    // nothing from before the capture is still under way
     bool answered_early_ = false;  // there were responses to requests from before the capture
     bool read_repeated_ = false;

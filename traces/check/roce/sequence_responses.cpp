@@ -134,9 +134,9 @@ bool Sequence::check_read_response(const RocePacket& packet, Entry& read, Positi
         return false;
     }
     const bool starts = position == read.first;
-    if (starts && !info.first && !slot.after_gap && slot.counted &&
-        !(answered_early_ && read.first == first_))
-        return wrong(Rule::read_response, "a First or Only");
+    const bool may_be_rest = slot.after_gap || !slot.counted ||
+                             (read.first == first_ && !agreed_ && (answered_early_ || disorders_ != 0));
+    if (starts && !info.first && !may_be_rest) return wrong(Rule::read_response, "a First or Only");
     // A response may begin anew only where the request was repeated, which the capture may have missed.
     if (!starts && info.first && slot.repeats == 0 &&
         (context_.options.complete || (position == answered_ && synchronised_ && !context_.drops_frames()))) {
@@ -148,7 +148,10 @@ bool Sequence::check_read_response(const RocePacket& packet, Entry& read, Positi
         bool whole = answered_ >= most_end(read) && answered_ - read.first <= Position{4096};
         for (Position at = read.first; whole && at < most_end(read); ++at)
             whole = (*answers_)[static_cast<std::uint64_t>(at) % answers_->size()];
-        if (!info.first && whole && !copies_)
+        // Nor of an earlier repeat, if those are all known.
+        const bool knows_repeats =
+            (from_start_ || (synchronised_ && disorders_ <= 1)) && !context_.drops_frames();
+        if (!info.first && whole && knows_repeats && !copies_)
             return wrong(Rule::read_restart, "a First or Only, since the READ was repeated from there");
     }
     if (!info.last) return position + 1 < least_end(read) || wrong(Rule::read_response, "a Last or Only");
@@ -180,8 +183,8 @@ void Sequence::check_msn(const RocePacket& packet, const Entry& request, Positio
         std::int64_t{messages_ - least} + (walked_ == slots_.rbegin()->first ? 0 : unwalked);
 
     const bool advances = position >= acknowledged_;
-    if (msn <= messages_ && last_gap_ == nowhere && disorders_ == 0)
-        synchronised_ |= plain || msn == messages_;
+    if (msn <= messages_ && last_gap_ == nowhere && disorders_ == 0) from_start_ |= plain || msn == messages_;
+    synchronised_ |= from_start_;
     if (advances && last_msn_ && lead_of(msn, *last_msn_) > 0) synchronised_ = true;
     if (advances) last_msn_ = msn;
     if (!offset_) {
