@@ -32,6 +32,13 @@ struct ExecArguments {
     std::vector<std::pair<std::string, std::string>> commands;  // each a host and a text
 };
 
+struct CheckArguments {
+    std::string capture;
+    std::vector<std::string> ignore;
+    bool json = false;
+    bool complete = false;
+};
+
 struct SweepArguments {
     std::string scenario;
     std::string output = "out";
@@ -63,6 +70,7 @@ struct RtlArguments {
 
 int run(const RunArguments& arguments);
 int execute(const ExecArguments& arguments);
+int check_capture(const CheckArguments& arguments);
 int report(const std::string& directory);
 int run_rtl(const RtlArguments& arguments);
 int sweep(const SweepArguments& arguments);

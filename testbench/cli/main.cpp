@@ -20,10 +20,11 @@ constexpr const char* footer = R"(Examples:
   rnicsim run scenario.yaml --log commands,wqes@0,cqes@0
   rnicsim sweep scenario.yaml --vary workloads.stream.size=1KiB,4KiB,64KiB --vary seed=1,2 -o out
   rnicsim exec --on 0 'ib_write_lat -I 220' --on 1 'ib_write_lat -I 220 {host0}'
+  rnicsim check capture.pcapng
   rnicsim report out
   rnicsim params nic.pcie
 
-Exit status: 0 fine, 1 the run found a failure, 2 bad usage or input, 130 interrupted.)";
+Exit status: 0 fine, 1 the run or check found a failure, 2 bad usage or input, 130 interrupted.)";
 
 void add_run_options(CLI::App* command, RunArguments& arguments) {
     command->add_option("--set", arguments.overrides, "Override a key of the scenario; may be repeated")
@@ -54,7 +55,8 @@ void add_run_options(CLI::App* command, RunArguments& arguments) {
         ->type_name("WORD,...")
         ->allow_extra_args(false)
         ->delimiter(',');
-    command->add_flag("--check", arguments.check)->group("");
+    command->add_flag("--check", arguments.check,
+                      "Hold every frame against the protocols' rules; the details go to DIR/check.json");
 }
 
 CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
@@ -69,21 +71,41 @@ CLI::App* add_run(CLI::App& app, RunArguments& arguments) {
 CLI::App* add_exec(CLI::App& app, ExecArguments& arguments) {
     CLI::App* command = app.add_subcommand("exec", "Run unmodified RDMA programs on simulated hosts");
     command
-        ->add_option("--on", arguments.commands,
-                     "Run a shell command on host N, where {host0} is host 0's address. Commands start in the "
-                     "order given")
+        ->add_option(
+            "--on", arguments.commands,
+            "Run a shell command on host N, where {host0} is host 0's address. Commands start in the "
+            "order given")
         ->type_name("N 'COMMAND'")
         ->allow_extra_args(false)
         ->required();
-    command->add_option("-s,--scenario", arguments.run.scenario, "A YAML or JSON file (default: two linked hosts)")
+    command
+        ->add_option("-s,--scenario", arguments.run.scenario,
+                     "A YAML or JSON file (default: two linked hosts)")
         ->type_name("SCENARIO");
-    command->add_option("-o,--output", arguments.run.output, "Directory for results, traces and each host's output")
+    command
+        ->add_option("-o,--output", arguments.run.output,
+                     "Directory for results, traces and each host's output")
         ->type_name("DIR");
     command
         ->add_option("--clock", arguments.clock,
                      "sim (default): programs see simulated time, and runs repeat. real: they run freely")
         ->type_name("WORD");
     add_run_options(command, arguments.run);
+    return command;
+}
+
+CLI::App* add_check(CLI::App& app, CheckArguments& arguments) {
+    CLI::App* command = app.add_subcommand("check", "Check a capture of RoCE or iWARP against the protocols");
+    command->add_option("CAPTURE", arguments.capture, "A pcap or pcapng file, or - for standard input")
+        ->type_name("")
+        ->required();
+    command->add_flag("--json", arguments.json, "Print JSON instead of text");
+    command->add_flag("--complete", arguments.complete,
+                      "The capture has every frame as it was sent, so a gap is a violation");
+    command->add_option("--ignore", arguments.ignore, "Rules not to report, as in icrc,tcp-checksum")
+        ->type_name("RULE,...")
+        ->allow_extra_args(false)
+        ->delimiter(',');
     return command;
 }
 
@@ -158,12 +180,9 @@ CLI::App* add_accuracy(CLI::App& app, AccuracyArguments& arguments) {
 
 // CLI11 would only say that a command is missing.
 void check_command(const std::string& word) {
-    const std::vector<std::string> commands = {"run", "exec", "report", "sweep", "rtl", "accuracy", "params"};
+    const std::vector<std::string> commands = {"run",   "exec", "check",    "report",
+                                               "sweep", "rtl",  "accuracy", "params"};
     if (word.starts_with('-') || std::find(commands.begin(), commands.end(), word) != commands.end()) return;
-    if (word == "check") {
-        throw InputError(fmt::format("the command {} is not available in this version; valid: {}", word,
-                                     params::join(commands)));
-    }
     const bool file = word.find_first_of("./") != std::string::npos;
     throw InputError(
         fmt::format("unknown command {}; {}Valid: {}", params::quote(word),
@@ -177,12 +196,12 @@ void refuse_extras(const CLI::App& command) {
         std::find_if(extras.begin(), extras.end(), [](const std::string& e) { return e != "--"; });
     if (extra == extras.end()) return;
     if (!extra->starts_with('-')) {
-        throw InputError(fmt::format("unexpected argument {}{}", params::quote(*extra),
-                                     command.get_name() == "exec" ? "; quote each command, as in --on 0 'rping -s'"
-                                     : extra->find('=') == std::string::npos ? ""
-                                     : command.get_name() == "sweep"
-                                         ? "; each KEY=A,B,C needs its own --vary"
-                                         : "; each KEY=VALUE needs its own --set"));
+        throw InputError(
+            fmt::format("unexpected argument {}{}", params::quote(*extra),
+                        command.get_name() == "exec" ? "; quote each command, as in --on 0 'rping -s'"
+                        : extra->find('=') == std::string::npos ? ""
+                        : command.get_name() == "sweep"         ? "; each KEY=A,B,C needs its own --vary"
+                                                                : "; each KEY=VALUE needs its own --set"));
     }
     std::vector<std::string> names;
     for (const CLI::Option* option : command.get_options()) {
@@ -202,6 +221,8 @@ int dispatch(int argc, char** argv) {
     const CLI::App* run_command = add_run(app, arguments);
     ExecArguments exec_arguments;
     const CLI::App* exec_command = add_exec(app, exec_arguments);
+    CheckArguments check_arguments;
+    const CLI::App* checker_command = add_check(app, check_arguments);
     std::string directory = "out";
     CLI::App* report_command = app.add_subcommand("report", "Write DIR/report.html for a finished run");
     report_command->add_option("DIR", directory, "The run's output directory (default: out)")->type_name("");
@@ -234,6 +255,7 @@ int dispatch(int argc, char** argv) {
     refuse_extras(app);
     refuse_extras(*run_command);
     refuse_extras(*exec_command);
+    refuse_extras(*checker_command);
     refuse_extras(*report_command);
     refuse_extras(*rtl_command);
     refuse_extras(*sweep_command);
@@ -243,6 +265,7 @@ int dispatch(int argc, char** argv) {
     if (rtl_command->parsed()) return run_rtl(rtl_arguments);
     if (run_command->parsed()) return run(arguments);
     if (exec_command->parsed()) return execute(exec_arguments);
+    if (checker_command->parsed()) return check_capture(check_arguments);
     if (report_command->parsed()) return report(directory);
     if (sweep_command->parsed()) return sweep(sweep_arguments);
     if (params_command->parsed()) return list_parameters(prefix, profile, markdown);

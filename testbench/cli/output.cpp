@@ -99,7 +99,8 @@ Output::Output(fs::path directory, const std::set<std::string>& captures, const 
     std::error_code error;
     set_aside_ = exists(results_path(), error);
     if (set_aside_) earlier.insert(earlier.begin(), results_path());
-    for (const char* name : {flows_csv_name, hpcc_fct_name, record_name, report_name, timeline_name}) {
+    for (const char* name :
+         {flows_csv_name, hpcc_fct_name, record_name, report_name, timeline_name, check_name}) {
         // Without an earlier run, such a file is the user's own, and stays unless this run writes one.
         if (exists(directory_ / name, error) && (set_aside_ || captures.contains(name)))
             earlier.push_back(directory_ / name);

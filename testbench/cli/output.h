@@ -8,6 +8,7 @@
 
 namespace rnicsim::cli {
 
+inline constexpr const char* check_name = "check.json";
 inline constexpr const char* record_name = "record.json";
 inline constexpr const char* report_name = "report.html";
 inline constexpr const char* timeline_name = "timeline.json";

@@ -118,6 +118,14 @@ Results simulate(Testbench& bench, RunOptions options, const RunStyle& style) {
     return bench.run(options);
 }
 
+RunOptions read_options(const RunArguments& arguments, bool files) {
+    RunOptions options{.record = files, .check = arguments.check};
+    read_log(arguments.log, options);
+    read_traces(arguments, options);
+    if (options.check && files) options.check_file = std::filesystem::path(arguments.output) / check_name;
+    return options;
+}
+
 int exit_status(const Results& results) {
     if (results.partial) return exit_interrupted;
     return results.ok ? exit_ok : exit_failure;
@@ -125,13 +133,14 @@ int exit_status(const Results& results) {
 
 }  // namespace
 
-int run(const RunArguments& arguments) { return run(arguments, load(arguments), {}); }
+int run(const RunArguments& arguments) {
+    // A wrong option is named before the scenario, which may take long to load.
+    read_options(arguments, true);
+    return run(arguments, load(arguments), {});
+}
 
 int run(const RunArguments& arguments, const Loaded& loaded, const RunStyle& style) {
-    if (arguments.check) throw InputError("--check is not available in this version");
-    RunOptions options{.record = style.files};
-    read_log(arguments.log, options);
-    read_traces(arguments, options);
+    const RunOptions options = read_options(arguments, style.files);
     std::set<std::string> files = trace_files(options, loaded.scenario);
     check_log_hosts(options, loaded.bench->host_count());
 
@@ -175,6 +184,7 @@ int run(const RunArguments& arguments, const Loaded& loaded, const RunStyle& sty
     if (flows)
         print(fmt::format("Each flow has a line in {}, and for HPCC's scripts in {}\n", flows_csv_name,
                           hpcc_fct_name));
+    if (options.check) print(fmt::format("The checked connections are in {}\n", check_name));
     if (!options.timeline_file.empty()) print(fmt::format("Perfetto opens {}\n", timeline_name));
     if (arguments.report) report(arguments.output);
     return exit_status(results);

@@ -102,6 +102,14 @@ std::string cosim_table(const std::map<std::string, CosimResults>& cosim) {
     return table(rows, "<>>>>");
 }
 
+std::string check_summary(const CheckResults& check) {
+    const auto counted = [](std::uint64_t count, std::string_view noun) {
+        return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+    };
+    return fmt::format("Protocol check: {}, {}, {}", counted(check.frames, "frame"),
+                       counted(check.connections, "connection"), counted(check.violations, "violation"));
+}
+
 std::string summary(const Results& results) {
     std::vector<Row> rows = {
         {"workload", "messages", "bytes", "Gb/s", "Mops", "latency p50", "p99", "errors"}};
@@ -111,6 +119,7 @@ std::string summary(const Results& results) {
     text += fmt::format("{} simulated: {} data packets, {} retransmitted, {} dropped, {} pause frames\n",
                         readable_time(static_cast<double>(results.sim_time_ns)), totals.data_packets,
                         totals.retransmitted_packets, totals.dropped_packets, totals.pause_frames);
+    if (results.check) text += check_summary(*results.check) + "\n";
     if (!results.bottleneck.empty()) text += fmt::format("Bottleneck: {}\n", results.bottleneck);
     text += '\n';
     for (const WorkloadResults& workload : results.workloads) text += coverage_report(workload);

@@ -42,6 +42,7 @@ private:
 std::string table(const std::vector<std::vector<std::string>>& rows, std::string_view alignment);
 using traces::readable_time;
 std::string cosim_table(const std::map<std::string, CosimResults>& cosim);
+std::string check_summary(const CheckResults& check);
 std::string summary(const Results& results);
 
 }  // namespace rnicsim::cli

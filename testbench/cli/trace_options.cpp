@@ -95,6 +95,7 @@ std::set<std::string> trace_files(const RunOptions& options, const scenario::Sce
     }
     std::set<std::string> names;
     if (!options.timeline_file.empty()) names.insert(timeline_name);
+    if (!options.check_file.empty()) names.insert(check_name);
     for (std::size_t host = 0; host < hosts && !options.pcap_directory.empty(); ++host) {
         if (!chosen.empty() && std::find(chosen.begin(), chosen.end(), host) == chosen.end()) continue;
         for (std::uint32_t port = 1; port <= scenario.hosts[host].nic.ports; ++port)

@@ -13,8 +13,8 @@ namespace rnicsim::cli {
 
 // Throws InputError.
 void read_traces(const RunArguments& arguments, RunOptions& options);
-// The captures and the timeline that the run will write. Throws InputError if the scenario cannot give what
-// the options ask for.
+// The captures, timeline and check.json that the run will write. Throws InputError if the scenario cannot
+// give what the options ask for.
 std::set<std::string> trace_files(const RunOptions& options, const scenario::Scenario& scenario);
 
 // As "1" or "host1". Throws params::ValueError.

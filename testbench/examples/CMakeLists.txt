@@ -1,4 +1,4 @@
-# Every example is a test: a scenario fails if it misses what it expects.
+# Every example is a test: a scenario fails if it misses what it expects, or breaks a protocol's rule.
 if(NOT RNICSIM_TESTS)
   return()
 endif()
@@ -6,7 +6,7 @@ endif()
 file(GLOB scenarios CONFIGURE_DEPENDS *.yaml)
 foreach(scenario IN LISTS scenarios)
   cmake_path(GET scenario STEM name)
-  add_test(NAME example.${name} COMMAND rnicsim_cli run "${scenario}" -o ${name})
+  add_test(NAME example.${name} COMMAND rnicsim_cli run "${scenario}" -o ${name} --check)
 endforeach()
 
 rnicsim_program(transfer OUTPUT example-transfer SOURCES transfer/transfer.cpp LINK rnicsim::testbench)

@@ -3,6 +3,7 @@
 #include "model/nic/device.h"
 #include "model/params/text.h"
 #include "testbench/bench/recording/bottleneck.h"
+#include "testbench/bench/recording/live_check.h"
 #include "testbench/bench/recording/meters.h"
 #include "testbench/bench/recording/statistics.h"
 #include "testbench/workloads/workload.h"
@@ -20,6 +21,7 @@ struct Recorder::Parts {
     Run run;
     Ledger ledger;
     std::deque<traces::PcapWriter> captures;
+    std::optional<LiveCheck> check;
     std::deque<HostFollower> hosts;
     std::optional<Meters> meters;
 };
@@ -41,9 +43,11 @@ void Recorder::Parts::open_traces(const RunOptions& options) {
             }
         }
         if (!options.timeline_file.empty()) ledger.timeline.emplace(options.timeline_file);
+        if (options.check) check.emplace(run.scenario, options.check_file);
     } catch (const std::runtime_error& error) {
         throw InputError(params::printable(error.what()));
     }
+    if (check) check->attach(run.scenario, run.system);
     for (const Tap& tap : taps) {
         tap.probe.listen([&filter = ledger.filter, &capture = tap.capture](Time time, nic::Direction,
                                                                            const wire::Packet& packet) {
@@ -104,6 +108,7 @@ void Recorder::stop(Results& results) {
     };
     for (traces::PcapWriter& capture : parts_->captures) close(capture);
     if (ledger.timeline) close(*ledger.timeline);
+    if (parts_->check) parts_->check->finish(results);
 }
 
 void Recorder::describe(Results& results, bool broke_off) const {

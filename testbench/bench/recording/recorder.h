@@ -32,7 +32,7 @@ public:
     Recorder& operator=(const Recorder&) = delete;
 
     void end_set_up();
-    // Closes the traces. One that could not be written is a failure.
+    // Closes the traces and ends the protocol check. A trace that could not be written is a failure.
     void stop(Results& results);
     // If the options asked for it, sets `bottleneck` and `record`.
     void describe(Results& results, bool broke_off) const;

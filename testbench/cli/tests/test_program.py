@@ -77,7 +77,6 @@ class Usage(Case):
             (["run", "absent.yaml"], "absent.yaml"),
             (["run", "s.yaml", "--tarce", "pcap"], "did you mean '--trace'"),
             (["run", "s.yaml", "--trace", "pcap,wav"], "did you mean 'wave'"),
-            (["run", "s.yaml", "--check"], "not available"),
             (["run", "s.yaml", "--log", "loud"], "info, warning, off"),
             (["run", "s.yaml", "--log", "wqe"], "did you mean 'wqes'"),
             (["run", "s.yaml", "--log", "wqes@x"], "wqes@1"),

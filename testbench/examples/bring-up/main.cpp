@@ -60,7 +60,9 @@ extern "C" int sc_main(int argc, char** argv) {
             open(devices[1], bench->host(1));
             transfer(devices[0], devices[1], host);
         });
-        const rnicsim::Results results = bench->run();
+        rnicsim::RunOptions options;
+        options.check = true;  // holds every frame against the protocols' rules
+        const rnicsim::Results results = bench->run(options);
         for (const std::string& failure : results.failures) std::cerr << failure << '\n';
         return results.ok ? 0 : 1;
     } catch (const std::exception& error) {

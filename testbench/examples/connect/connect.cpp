@@ -158,7 +158,9 @@ extern "C" int sc_main(int /*argc*/, char** /*argv*/) {
             auto bench = Testbench::from_yaml("nic: {transport: " + transport + "}");
             bench->host(1).spawn(serve);
             bench->host(0).spawn([&](Host& host) { visit(host, bench->host(1).address()); });
-            const Results results = bench->run();
+            RunOptions options;
+            options.check = true;  // holds every frame against the protocols' rules
+            const Results results = bench->run(options);
             for (const std::string& failure : results.failures) std::cerr << failure << '\n';
             if (!results.ok) return 1;
         }

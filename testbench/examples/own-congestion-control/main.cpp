@@ -43,7 +43,9 @@ Results run(const char* title, const CongestionControlFactory& factory) {
     for (std::size_t host = 0; host < bench->host_count(); ++host)
         set_congestion_control(bench->host(host).nic(), factory);
 
-    Results results = bench->run();
+    RunOptions options;
+    options.check = true;  // holds every frame against the protocols' rules
+    Results results = bench->run(options);
     std::printf("%-4s %5llu pause frames; Gb/s:", title,
                 static_cast<unsigned long long>(results.totals.pause_frames));
     for (const WorkloadResults& flow : results.workloads) std::printf(" %.1f", flow.goodput_gbps);

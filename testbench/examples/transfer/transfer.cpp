@@ -84,7 +84,9 @@ extern "C" int sc_main(int /*argc*/, char** /*argv*/) {
     try {
         auto bench = Testbench::from_yaml("network: {topology: direct, rate: 100Gbps}");
         bench->host(0).spawn([&](Host& host) { transfer(host, bench->host(1)); });
-        const Results results = bench->run();
+        RunOptions options;
+        options.check = true;  // holds every frame against the protocols' rules
+        const Results results = bench->run(options);
         for (const std::string& failure : results.failures) std::cerr << failure << '\n';
         return results.ok ? 0 : 1;
     } catch (const std::exception& error) {

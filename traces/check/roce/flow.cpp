@@ -138,7 +138,7 @@ void Flow::judge_break(const RocePacket& response, bool matched, Outcome& outcom
         }
     } else if (anew || !goes_on || is_murky()) {
         outcome.restarted = matched;
-    } else if (matched || !may_be_reused) {
+    } else if (matched || (!may_be_reused && !response.psn.precedes(open.was_next))) {
         outcome.findings.push_back(std::move(*open.held));
         break_.reset();
     }

@@ -55,6 +55,10 @@ bool Sequence::covers(wire::Psn psn) const {
     return !slots_.empty() && position >= slots_.begin()->first && position < most_sent();
 }
 
+bool Sequence::may_lack_later_requests() const {
+    return !from_start_ && sent() - first_ <= static_cast<Position>(most_slots);
+}
+
 void Sequence::blame(std::uint64_t frame, Rule rule, std::string subject, std::string actual,
                      std::string expected) {
     findings.push_back({{frame, rule, std::move(subject), std::move(actual), std::move(expected)}});
@@ -260,7 +264,7 @@ void Sequence::pass_gap(const Entry& entry, bool acknowledged) {
     const int messages = certain && slot.info().first && !slot.reads() ? 1 : 0;
     offset_->least += messages;
     offset_->slack += entry.first - least - messages;
-    if (messages != 0) skip_ = Stray{slot.frame, slot.opcode, entry.first, least};
+    if (messages != 0 && acknowledged && !stray) skip_ = Stray{slot.frame, slot.opcode, entry.first, least};
 }
 
 void Sequence::check_order(const Entry& entry, bool adjacent) {
@@ -316,7 +320,7 @@ void Sequence::trim() {
 
 void Sequence::finish() {
     if (!context_.drops_frames()) {
-        if (claim_ && !claim_->may_end_message) findings.push_back(std::move(claim_->finding));
+        if (claim_ && !claim_->plausible) findings.push_back(std::move(claim_->finding));
         if (stray_ && acknowledged_ == stray_->expected + 1 && stray_->position != acknowledged_ &&
             !slots_.contains(stray_->expected)) {
             blame_stray();

@@ -89,7 +89,7 @@ private:
         Position sent = 0;
         std::chrono::nanoseconds time{};
         bool may_predate = false;  // the request may have gone before the capture began
-        bool may_end_message = false;
+        bool plausible = false;    // enough to pass if nothing more comes
     };
 
     // A request out of line, which may be one with a wrong PSN.
@@ -128,6 +128,8 @@ private:
     void trim();
 
     // Responses.
+    // The capture may have begun within a retransmission, so that later requests have gone unseen.
+    bool may_lack_later_requests() const;
     void check_sent(const RocePacket& packet, Position position);
     Arrival note_answer(Position position);
     bool check_answer(const RocePacket& packet, Entry& request, Position position);
@@ -175,6 +177,7 @@ private:
         std::int64_t slack = 0;
     };
     std::optional<Offset> offset_;
+    Position last_answer_ = nowhere;
     Position answered_ = nowhere;                 // behind the highest READ or atomic response
     std::unique_ptr<std::bitset<4096>> answers_;  // which of those before it have been seen
 };

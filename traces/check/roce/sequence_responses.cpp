@@ -62,13 +62,18 @@ void Sequence::check_sent(const RocePacket& packet, Position position) {
     // An ACK of the PSN before the first acknowledges nothing, and only gives credits.
     if (agreed_ && position < first_ - (rule == Rule::ack_unsent ? 1 : 0))
         return accuse(fmt::format("{} or later, as the connection manager agreed", text(first_)));
+    // A responder that goes on like that is still answering what the capture came too late for.
+    if (claim_ && claim_->may_predate && position >= most_sent() && position != claim_->position)
+        claim_->plausible = true;
     if (position < most_sent() || claim_ || context_.last_unreadable > last_request_) return;
     accuse(slots_.empty() ? "none before a request" : fmt::format("at most {}", text(most_sent() - 1)));
-    const bool may_predate =
-        !synchronised_ && (!packet.info().aeth || packet.selective() || packet.aeth.msn > messages_ ||
-                           slots_.empty() || !slots_.rbegin()->second.info().last || disorders_ != 0);
-    if (context_.options.complete && !may_predate && !slots_.empty()) return;
     const bool open = !slots_.empty() && !slots_.rbegin()->second.info().last;
+    // An MSN that the known requests explain speaks against unseen ones.
+    const bool explained =
+        packet.info().aeth && !packet.selective() && !open && !slots_.empty() &&
+        (offset_ ? lead_of(packet.aeth.msn, messages_ + offset_->least) <= 0 : packet.aeth.msn <= messages_);
+    const bool may_predate = may_lack_later_requests() && (!explained || disorders_ != 0 || answered_early_);
+    if (context_.options.complete && !may_predate && !slots_.empty()) return;
     claim_ = std::make_unique<Claim>(Claim{std::move(findings.back()), position, most_sent(), context_.time,
                                            may_predate,
                                            open && (write_last_ == nowhere || position <= write_last_)});
@@ -76,6 +81,7 @@ void Sequence::check_sent(const RocePacket& packet, Position position) {
 }
 
 Sequence::Arrival Sequence::note_answer(Position position) {
+    last_answer_ = position;
     if (!answers_) answers_ = std::make_unique<std::bitset<4096>>();
     const auto size = static_cast<Position>(answers_->size());
     const auto seen = [&](Position at) {
@@ -151,7 +157,7 @@ bool Sequence::check_read_response(const RocePacket& packet, Entry& read, Positi
         // Nor of an earlier repeat, if those are all known.
         const bool knows_repeats =
             (from_start_ || (synchronised_ && disorders_ <= 1)) && !context_.drops_frames();
-        if (!info.first && whole && knows_repeats && !copies_)
+        if (!info.first && position != last_answer_ + 1 && whole && knows_repeats && !copies_)
             return wrong(Rule::read_restart, "a First or Only, since the READ was repeated from there");
     }
     if (!info.last) return position + 1 < least_end(read) || wrong(Rule::read_response, "a Last or Only");
@@ -178,7 +184,8 @@ void Sequence::check_msn(const RocePacket& packet, const Entry& request, Positio
     const bool unfinished = slot.reads() && (position + 1 < most_end(request) || plain);
     const std::uint32_t least = slot.messages - (unfinished ? 1 : 0);
     const std::int64_t unwalked = most_sent() - least_end(*slots_.find(walked_));
-    const bool blind = context_.last_unreadable > last_request_ || context_.drops_frames() || claim_;
+    const bool blind = context_.last_unreadable > last_request_ || context_.drops_frames() || claim_ ||
+                       (may_lack_later_requests() && (answered_early_ || disorders_ != 0));
     const std::int64_t spread =
         std::int64_t{messages_ - least} + (walked_ == slots_.rbegin()->first ? 0 : unwalked);
 
@@ -208,6 +215,7 @@ void Sequence::check_msn(const RocePacket& packet, const Entry& request, Positio
     if (range >= wire::Psn::half_range) return;
     if (lead == -1 && skip) {
         // The responder has counted no message in the gap, so none was sent.
+        --context_.totals.capture_gaps;
         blame(skip->frame, Rule::psn_order, fmt::format("the PSN of {}", wire::info(skip->opcode).name),
               text(skip->position), text(skip->expected));
         findings.back().needs_pairing = true;

@@ -3,9 +3,11 @@
 import gzip
 import json
 import os
+import socket
 import struct
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -246,6 +248,24 @@ class Runs(Case):
         self.run_checked("workloads: [{name: w, kind: bandwidth, size: 16KiB, count: 5}]\n"
                          "faults: [{corrupt: {from: 0, packets: [3]}}]\n", "--trace", "pcap")
         self.assertEqual(found(self.check(self.dir / "out/host1.pcap", status=1)), [(3, "icrc")])
+
+    def test_a_peer_outside_fails_the_run_with_its_violation(self):
+        self.file(b"network: {external: {socket: [own, peer]}}\n", "s.yaml")
+        peer = self.enterContext(socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM))
+        peer.bind(str(self.dir / "peer"))
+        command = [RNICSIM, "exec", "-s", "s.yaml", "-o", "out", "--check", "--trace", "pcap",
+                   "--on", "0", "touch up; until [ -e sent ]; do sleep 0.1; done; sleep 0.3"]
+        with subprocess.Popen(command, cwd=self.dir, stderr=subprocess.PIPE, text=True) as process:
+            while process.poll() is None and not (self.dir / "up").exists():
+                time.sleep(0.02)
+            for _ in range(5):
+                peer.sendto(b"\2\0\0\0\0\1" + damaged(frames_of(ROCE), 4)[3][6:], str(self.dir / "own"))
+                time.sleep(0.05)
+            self.file(b"", "sent")
+            self.assertRegex(process.communicate()[1], r"frame \d+ of host0.pcap: .* qp 0x17: icrc: ")
+        self.assertEqual(process.returncode, 1)
+        live = json.loads((self.dir / "out/check.json").read_text())
+        self.assertEqual(found(live), found(self.check(self.dir / "out/host0.pcap", status=1)))
 
     def test_checking_changes_no_result_with_or_without_payload(self):
         for name, text in VARIANTS.items():

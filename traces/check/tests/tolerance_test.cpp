@@ -70,12 +70,16 @@ TEST(Linux, CapturesHaveOnlyTheKnownOddities) {
 }
 
 TEST(Linux, NoPartOrViewOfACaptureHasAnotherViolation) {
-    Options options;
-    options.ignored.set(static_cast<std::size_t>(Rule::read_restart))
-        .set(static_cast<std::size_t>(Rule::terminate));
     for (const auto& entry : std::filesystem::directory_iterator(golden)) {
         if (entry.path().extension() != ".pcap") continue;
         SCOPED_TRACE(entry.path().stem());
+        Options options;
+        options.ignored.set(static_cast<std::size_t>(Rule::terminate),
+                            entry.path().stem().string().starts_with("siw"));
+        // Where the first READ is cut away, rxe's oddity is a response without a First.
+        for (const Rule rule : {Rule::read_restart, Rule::read_response})
+            options.ignored.set(static_cast<std::size_t>(rule),
+                                entry.path().stem() == "rxe-lost-read-response");
         Script script;
         load(script, entry.path());
         const std::vector<Data> all = script.frames;
