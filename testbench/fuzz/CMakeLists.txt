@@ -1,8 +1,9 @@
 # Only scripts/fuzz builds these. Other builds declare them too, so that clang-tidy finds their commands.
-add_library(rnicsim_fuzz_targets OBJECT EXCLUDE_FROM_ALL frames.cpp imports.cpp main.cpp scenario.cpp stream.cpp)
+add_library(rnicsim_fuzz_targets OBJECT EXCLUDE_FROM_ALL
+  captures.cpp checksums.cpp frames.cpp imports.cpp main.cpp scenario.cpp stream.cpp)
 rnicsim_compile_options(rnicsim_fuzz_targets)
 rnicsim_batch(rnicsim_fuzz_targets)
-target_link_libraries(rnicsim_fuzz_targets PUBLIC rnicsim::iwarp rnicsim::scenario)
+target_link_libraries(rnicsim_fuzz_targets PUBLIC rnicsim::check rnicsim::iwarp rnicsim::scenario)
 
 add_executable(rnicsim_fuzz EXCLUDE_FROM_ALL ../fabric/frame.cpp)
 rnicsim_compile_options(rnicsim_fuzz)

@@ -1,10 +1,12 @@
-// An Ethernet frame, to all that reads one: the NIC, a switch and the connection manager.
+// An Ethernet frame, to all that reads one: the NIC, a switch, a host and the connection manager.
+// Its checksums are mended, unless its fifth byte is odd.
 #include <algorithm>
 #include <vector>
 
 #include "model/wire/cm.h"
+#include "model/wire/ethernet.h"
 #include "model/wire/icrc.h"
-#include "model/wire/network.h"
+#include "model/wire/neighbour.h"
 #include "model/wire/selective_ack.h"
 #include "model/wire/tcp.h"
 #include "testbench/fabric/frame.h"
@@ -12,23 +14,6 @@
 
 namespace rnicsim::fuzz {
 namespace {
-
-// Few mutations of an IPv4 header would get past its checksum. Frames to an odd address keep a wrong one.
-std::vector<std::uint8_t> with_ip_checksum(Bytes input) {
-    std::vector<std::uint8_t> frame(input.begin(), input.end());
-    wire::Ethernet ethernet;
-    if (wire::network::read_ethernet(input, ethernet) != wire::ethertype::ipv4 ||
-        input.size() < wire::ipv4_header_bytes || (ethernet.destination[4] & 1) != 0) {
-        return frame;
-    }
-    constexpr std::size_t checksum_offset = 10;
-    std::uint8_t* ip = &frame[wire::header_bytes(ethernet)];
-    wire::Writer(ip + checksum_offset).u16(0);
-    std::uint64_t sum = 0;
-    for (std::size_t at = 0; at < wire::ipv4_header_bytes; at += 4) sum += wire::Reader(ip + at).u32();
-    wire::Writer(ip + checksum_offset).u16(wire::network::checksum_of(sum));
-    return frame;
-}
 
 void read_mad(Bytes payload) {
     namespace cm = wire::cm;
@@ -79,6 +64,16 @@ void read_tcp(const wire::Packet& packet, wire::PacketPool& pool) {
             "a TCP segment is the same after encoding and decoding");
 }
 
+void read_neighbour(const wire::Packet& packet, wire::PacketPool& pool) {
+    const std::optional<wire::NeighbourMessage> message = wire::parse_neighbour(packet.bytes());
+    if (!message) return;
+    const wire::PacketPtr encoded = wire::make_neighbour(pool, *message);
+    const std::optional<wire::NeighbourMessage> again = wire::parse_neighbour(encoded->bytes());
+    require(again && again->kind == message->kind && again->sender == message->sender &&
+                std::ranges::equal(again->echo, message->echo),
+            "a neighbour's message is the same after encoding and decoding");
+}
+
 void switch_frame(const wire::PacketPtr& packet, wire::PacketPool& pool) {
     wire::pause_of(*packet);
     require(fabric::routing_bytes(*packet) <= packet->length(), "a switch reads within the frame");
@@ -96,8 +91,11 @@ void switch_frame(const wire::PacketPtr& packet, wire::PacketPool& pool) {
 }  // namespace
 
 void frames(Bytes input) {
+    const bool as_it_is = input.size() > 4 && (input[4] & 1) != 0;
     wire::PacketPool pool;
-    const wire::PacketPtr packet = exact_packet(pool, with_ip_checksum(input));
+    const wire::PacketPtr packet =
+        as_it_is ? exact_packet(pool, input) : exact_packet(pool, with_checksums(input));
+    read_neighbour(*packet, pool);
     read_tcp(*packet, pool);
     switch_frame(packet, pool);
     read_roce(*packet, pool);

@@ -15,8 +15,11 @@ namespace {
 using Target = void (*)(Bytes);
 
 Target chosen_target() {
-    const std::map<std::string_view, Target> targets{
-        {"frames", frames}, {"stream", stream}, {"imports", imports}, {"scenarios", scenarios}};
+    const std::map<std::string_view, Target> targets{{"frames", frames},
+                                                     {"stream", stream},
+                                                     {"captures", captures},
+                                                     {"imports", imports},
+                                                     {"scenarios", scenarios}};
     const char* name = std::getenv("RNICSIM_FUZZ_TARGET");
     const auto found = targets.find(name != nullptr ? name : "");
     if (found != targets.end()) return found->second;

@@ -2,6 +2,7 @@
 """Writes a fuzz target's first inputs, most of them made from the golden captures and the examples."""
 
 import argparse
+import gzip
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -23,6 +24,13 @@ def frames_of(capture: Path) -> Iterator[bytes]:
 def frames() -> Iterator[bytes]:
     for capture in CAPTURES:
         yield from (frame for frame in frames_of(capture) if len(frame) < 512)
+    # The captures have none of these: ARP, a ping, a neighbour solicitation and a pause frame.
+    macs, ipv4, ipv6 = "020000000002 020000000001", "c0000201 c0000202", "20010db8" + "00" * 11
+    for text in ("0806 0001 0800 06 04 0001 020000000001 c0000201 000000000000 c0000202",
+                 f"0800 4500 0020 0000 0000 4001 0000 {ipv4} 0800 0000 0001 0001 61626364",
+                 f"86dd 60000000 0020 3aff {ipv6}01 {ipv6}02 8700 0000 00000000 {ipv6}02 0101 020000000001",
+                 "8808 0101 0001" + "ffff" * 8):
+        yield bytes.fromhex(macs + text)
 
 
 def stream() -> Iterator[bytes]:
@@ -54,7 +62,17 @@ def scenarios() -> Iterator[bytes]:
 
 
 def captures() -> Iterator[bytes]:
-    return (path.read_bytes() for path in CAPTURES)
+    """Each capture as pcap and as pcapng, after the byte of settings of captures.cpp."""
+    def block(kind: int, body: bytes) -> bytes:
+        body += bytes(-len(body) % 4)
+        return struct.pack("<II", kind, len(body) + 12) + body + struct.pack("<I", len(body) + 12)
+
+    start = block(0x0A0D0D0A, struct.pack("<IHHq", 0x1A2B3C4D, 1, 0, -1)) + block(1, struct.pack("<II", 1, 0))
+    for capture in CAPTURES:
+        packets = (block(6, struct.pack("<5I", 0, 0, 0, len(f), len(f)) + f) for f in frames_of(capture))
+        yield b"\1" + capture.read_bytes()
+        yield b"\3" + start + b"".join(packets)
+    yield b"\0" + gzip.compress(CAPTURES[0].read_bytes(), mtime=0)
 
 
 def main() -> None:

@@ -64,9 +64,9 @@ private:
                 "an MPA frame is the same after encoding and decoding");
         const iwarp::Negotiator negotiator(config_, 16);
         const iwarp::Negotiator::Outcome outcome =
-            initiator_
-                ? negotiator.conclude(wanted, *frame)
-                : iwarp::Negotiator::Outcome{negotiator.answer(*frame, wanted).terms, negotiator.check(*frame)};
+            initiator_ ? negotiator.conclude(wanted, *frame)
+                       : iwarp::Negotiator::Outcome{negotiator.answer(*frame, wanted).terms,
+                                                    negotiator.check(*frame)};
         ended_ = !outcome.flaw.empty();
         deframer_.emplace(wire::Framing(outcome.terms.crc, outcome.terms.receive_markers));
     }
@@ -100,7 +100,9 @@ public:
     static constexpr std::size_t step_bytes = 7;
 
     explicit StreamEnd(std::uint8_t settings)
-        : config_(stream_config(settings)), initiator_((settings & 1) != 0), reader_(config_.mpa, initiator_) {
+        : config_(stream_config(settings)),
+          initiator_((settings & 1) != 0),
+          reader_(config_.mpa, initiator_) {
         if (initiator_) {
             tcp_.connect(config_.tcp, mss, own_sequence_);
         } else {
@@ -117,7 +119,8 @@ public:
         header.sequence = peer_sequence_ + in.raw<std::int8_t>();
         header.acknowledgement = own_sequence_ + in.raw<std::int8_t>();
         header.window = in.u8() * 16;
-        const auto length = static_cast<std::uint32_t>(std::min<std::size_t>(in.u16(), input.size() - step_bytes));
+        const auto length =
+            static_cast<std::uint32_t>(std::min<std::size_t>(in.u16(), input.size() - step_bytes));
         now_ += std::chrono::microseconds(1);
         if (action == 'w' && tcp_.state() == iwarp::Tcp::State::established) {
             tcp_.write(pool_.with_payload(std::min(header.window + 1U, tcp_.segment_size())), now_);
