@@ -36,7 +36,7 @@ std::vector<std::uint8_t> with_checksums(Bytes frame) {
     wire::PacketPool pool;
     const wire::PacketPtr packet = pool.from_bytes(frame);
     wire::Ethernet ethernet;
-    const std::optional<std::uint16_t> type = wire::network::read_ethernet(frame, ethernet);
+    const std::uint16_t type = wire::network::read_ethernet(frame, ethernet).value_or(0);
     if (type == wire::ethertype::ipv4 || type == wire::ethertype::ipv6)
         set_ip_checksums(packet->bytes().last(frame.size()), type == wire::ethertype::ipv4);
     if (wire::decode(*packet) == wire::DecodeError::none)

@@ -3,6 +3,7 @@
 
 import argparse
 import gzip
+import re
 import struct
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -59,6 +60,11 @@ def scenarios() -> Iterator[bytes]:
         text = b"".join(line for line in example.read_bytes().splitlines(True) if not line.startswith(b"#"))
         named = next((path.read_bytes() for path in files if path.name.encode() in text), b"")
         yield b"\0".join([text, named, b"seed=2"])
+    # The examples use few of the keys, so each is also set to its default.
+    for row in (HERE.parents[1] / "docs/parameters.md").read_text().splitlines():
+        if key := re.match(r"\| `([^`]+)`[^|]*\|[^|]*\| ([^,|]*)", row):
+            setting = f"{key[1]}={key[2].strip()}".replace(".NAME.", ".w.").replace(".N.", ".0.")
+            yield b"workloads: [{name: w, kind: bandwidth}]\0\0" + setting.encode()
 
 
 def captures() -> Iterator[bytes]:
