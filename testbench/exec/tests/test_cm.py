@@ -14,7 +14,7 @@ class CmTools(ExecTest):
         for extra, options in [("", []), ("-q", []), ("", IWARP)]:
             with self.subTest(extra=extra, options=options):
                 run = self.execute(f"rping -s -C 5 -V {extra}", f"rping -c -a {{host0}} -C 5 -V -v {extra}",
-                                   options=options)
+                                   options=["--check", *options])
                 self.assertEqual(re.findall(r"ping data: rdma-ping-(\d)", run.host(1)), list("01234"))
 
     def test_rping_uses_a_scenarios_addresses(self):
