@@ -8,6 +8,9 @@
 namespace rnicsim::exec::verbs {
 namespace {
 
+// UCX passes all ones, and real providers take the low bits.
+constexpr u32 flow_label_mask = 0xfffff;
+
 // A program may leave any value in a field that it does not use, and loading that as an enum is undefined.
 template <class To, class From>
 To same_number(const From& field) {
@@ -96,7 +99,7 @@ rdma_ah_attr to_kernel(const ibv_ah_attr& attr) {
     const ibv_global_route& grh = attr.grh;
     const ib_gid destination = to_kernel(grh.dgid);
     if (attr.is_global != 0)
-        rdma_ah_set_grh(&path, &destination, grh.flow_label, grh.sgid_index, grh.hop_limit,
+        rdma_ah_set_grh(&path, &destination, grh.flow_label & flow_label_mask, grh.sgid_index, grh.hop_limit,
                         grh.traffic_class);
     return path;
 }

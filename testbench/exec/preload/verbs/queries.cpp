@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "testbench/exec/preload/verbs/objects.h"
+#include "testbench/exec/preload/verbs/perftest.h"
 
 #undef ibv_query_port
 
@@ -52,7 +53,9 @@ void add_query_operations(verbs_context& operations) {
 }
 
 RNICSIM_EXPORT int ibv_query_device(ibv_context* context, ibv_device_attr* device_attr) {
-    return copy_sized(ask<QueryDevice>(context), device_attr, sizeof *device_attr);
+    const int error = copy_sized(ask<QueryDevice>(context), device_attr, sizeof *device_attr);
+    if (error == 0) device_attr->vendor_part_id = part_id_to_tell(device_attr->vendor_part_id);
+    return error;
 }
 
 RNICSIM_EXPORT int ibv_query_port(ibv_context* context, std::uint8_t port_num,
