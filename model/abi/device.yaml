@@ -509,7 +509,7 @@ doorbells:
       producer: [4, "31:0", "WQEs posted so far"]
   cq_doorbell:
     offset: 0x10
-    doc: Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer`.
+    doc: Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer` and came after the last event.
     fields:
       cqn: [0, "23:0", "CQ number"]
       arm: [0, "25:24", "Request for one event", cq_arm]

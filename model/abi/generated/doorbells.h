@@ -29,7 +29,7 @@ struct RecvDoorbell {
     RecvDoorbell& set_producer(std::uint32_t v) { Bits<std::uint32_t, 4, 31, 0>::set(bytes.data(), v); return *this; }
 };
 
-// Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer`.
+// Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer` and came after the last event.
 struct CqDoorbell {
     static constexpr std::size_t size = 8;
     static constexpr std::uint32_t offset = 0x10;

@@ -785,7 +785,7 @@ package rnic_abi_pkg;
     logic [23:0] qpn;  // QP number
   } recv_doorbell_t;
 
-  // Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer`.
+  // Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer` and came after the last event.
   localparam logic [31:0] CqDoorbellOffset = 32'h10;
   typedef struct packed {
     logic [31:0] consumer;  // Entries consumed so far

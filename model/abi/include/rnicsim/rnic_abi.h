@@ -623,7 +623,7 @@ static inline void rnic_recv_doorbell_set_qpn(struct rnic_recv_doorbell *p, uint
 static inline uint32_t rnic_recv_doorbell_producer(const struct rnic_recv_doorbell *p) { return (uint32_t)rnic_get_bits(p->bytes + 4, 31, 0); } /* WQEs posted so far */
 static inline void rnic_recv_doorbell_set_producer(struct rnic_recv_doorbell *p, uint32_t v) { rnic_set_bits(p->bytes + 4, 31, 0, v); }
 
-/* Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer`. */
+/* Frees CQ entries and arms the CQ. Arming raises the event at once if a matching entry lies beyond `consumer` and came after the last event. */
 struct rnic_cq_doorbell { uint8_t bytes[8]; };
 #define RNIC_CQ_DOORBELL_OFFSET 0x10u
 static inline uint32_t rnic_cq_doorbell_cqn(const struct rnic_cq_doorbell *p) { return (uint32_t)rnic_get_bits(p->bytes + 0, 23, 0); } /* CQ number */
