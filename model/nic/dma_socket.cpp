@@ -7,31 +7,53 @@ namespace rnicsim::nic {
 DmaSocket::DmaSocket(sim::Kernel& kernel, std::string path, tlm::tlm_initiator_socket<>& socket,
                      sim::CallStyle style)
     : Block(kernel.context(), std::move(path)),
+      ends_(scheduler(), sim::Callback<pcie::Transfer&>::to<&DmaSocket::finish>(this)),
       kernel_(kernel),
       socket_(socket),
-      initiator_(kernel, socket, style),
-      ends_(scheduler(), sim::Callback<pcie::Transfer&>::to<&DmaSocket::finish>(this)) {
+      initiator_(kernel, socket, style) {
     initiator_.on_invalidate(sim::Callback<std::uint64_t, std::uint64_t>::to<&DmaSocket::invalidate>(this));
 }
 
+[[gnu::flatten]] void DmaSocket::read(pcie::Transfer& transfer) { access(tlm::TLM_READ_COMMAND, transfer); }
+
+[[gnu::flatten]] void DmaSocket::write(pcie::Transfer& transfer) { access(tlm::TLM_WRITE_COMMAND, transfer); }
+
 void DmaSocket::access(tlm::tlm_command command, pcie::Transfer& transfer) {
-    if (busy_ || !waiting_.empty()) {
-        waiting_.push({command, std::move(transfer)});
-    } else {
-        start(command, transfer);
-    }
+    if (busy_ || !waiting_.empty()) return wait(command, transfer);
+    const Region& region = recent_[command];
+    // Most transfers go where the last one went, and cost no time there.
+    if (transfer.failed || !region.holds(transfer) || transfer.length == 0 || region.latency != Time{} ||
+        !ends_.is_clear(now()))
+        return start(command, transfer);
+    copy(command, region, transfer);
+    transfer.finish();
 }
 
-void DmaSocket::start(tlm::tlm_command command, pcie::Transfer& transfer) {
+[[gnu::noinline]] void DmaSocket::wait(tlm::tlm_command command, pcie::Transfer& transfer) {
+    waiting_.emplace(command, std::move(transfer));
+}
+
+[[gnu::noinline]] void DmaSocket::start(tlm::tlm_command command, pcie::Transfer& transfer) {
     if (transfer.length == 0 || transfer.failed) return ends_.pass(now(), std::move(transfer));
-    const bool reading = command == tlm::TLM_READ_COMMAND;
-    std::uint8_t* data = transfer.data();
-    if (const tlm::tlm_dmi* region = region_for(command, transfer)) {
-        std::uint8_t* memory = region->get_dmi_ptr() + (transfer.address - region->get_start_address());
-        if (data != nullptr) std::memcpy(reading ? data : memory, reading ? memory : data, transfer.length);
-        const sc_core::sc_time latency = reading ? region->get_read_latency() : region->get_write_latency();
-        return ends_.pass(now() + kernel_.from_kernel(latency), std::move(transfer));
+    for (const Region& region : regions_[command]) {
+        if (!region.holds(transfer)) continue;
+        recent_[command] = region;
+        copy(command, region, transfer);
+        return ends_.pass(now() + region.latency, std::move(transfer));
     }
+    issue(command, transfer);
+}
+
+void DmaSocket::copy(tlm::tlm_command command, const Region& region, const pcie::Transfer& transfer) {
+    std::uint8_t* data = transfer.data();
+    if (data == nullptr) return;
+    std::uint8_t* memory = region.memory + (transfer.address - region.first);
+    const bool reading = command == tlm::TLM_READ_COMMAND;
+    std::memcpy(reading ? data : memory, reading ? memory : data, transfer.length);
+}
+
+void DmaSocket::issue(tlm::tlm_command command, pcie::Transfer& transfer) {
+    std::uint8_t* data = transfer.data();
     if (data == nullptr && no_bytes_.size() < transfer.length) no_bytes_.resize(transfer.length);
     const sim::Request request{.command = command,
                                .address = transfer.address,
@@ -43,26 +65,15 @@ void DmaSocket::start(tlm::tlm_command command, pcie::Transfer& transfer) {
     initiator_.issue(request, now());
 }
 
-const tlm::tlm_dmi* DmaSocket::region_for(tlm::tlm_command command, const pcie::Transfer& transfer) const {
-    for (const tlm::tlm_dmi& region : regions_) {
-        if (transfer.address >= region.get_start_address() && transfer.address <= region.get_end_address() &&
-            transfer.length - 1 <= region.get_end_address() - transfer.address &&
-            (command == tlm::TLM_READ_COMMAND ? region.is_read_allowed() : region.is_write_allowed())) {
-            return &region;
-        }
-    }
-    return nullptr;
-}
-
 void DmaSocket::answered(const sim::Outcome& outcome) {
-    pcie::Transfer& transfer = current_.transfer;
+    pcie::Transfer transfer = std::move(current_.transfer);
     if (!outcome.ok) {
         ++errors_;
         transfer.failed = true;
         warn("the host refused a DMA {} of {} bytes at {:#x}; is that memory mapped?",
              current_.command == tlm::TLM_READ_COMMAND ? "read" : "write", transfer.length, transfer.address);
     } else if (outcome.dmi_allowed) {
-        ask_for_dmi();
+        ask_for_dmi(current_.command, transfer.address);
     }
     busy_ = false;
     ends_.pass(outcome.time, std::move(transfer));
@@ -74,20 +85,30 @@ void DmaSocket::answered(const sim::Outcome& outcome) {
     draining_ = false;
 }
 
-void DmaSocket::ask_for_dmi() {
+void DmaSocket::ask_for_dmi(tlm::tlm_command command, std::uint64_t address) {
     tlm::tlm_generic_payload payload;
-    payload.set_command(current_.command);
-    payload.set_address(current_.transfer.address);
-    tlm::tlm_dmi region;
-    if (!socket_->get_direct_mem_ptr(payload, region)) return;
-    if (current_.command == tlm::TLM_WRITE_COMMAND && !region.is_write_allowed()) return;
-    regions_[next_region_] = region;
-    next_region_ = (next_region_ + 1) % regions_.size();
+    payload.set_command(command);
+    payload.set_address(address);
+    tlm::tlm_dmi dmi;
+    if (!socket_->get_direct_mem_ptr(payload, dmi)) return;
+    if (command == tlm::TLM_WRITE_COMMAND && !dmi.is_write_allowed()) return;
+    const auto region = [&](bool allowed, const sc_core::sc_time& latency) {
+        if (!allowed) return Region{};
+        return Region{dmi.get_start_address(), dmi.get_end_address(), dmi.get_dmi_ptr(),
+                      kernel_.from_kernel(latency)};
+    };
+    regions_[tlm::TLM_READ_COMMAND][next_region_] = region(dmi.is_read_allowed(), dmi.get_read_latency());
+    regions_[tlm::TLM_WRITE_COMMAND][next_region_] = region(dmi.is_write_allowed(), dmi.get_write_latency());
+    next_region_ = (next_region_ + 1) % most_regions;
+    recent_ = {};
 }
 
 void DmaSocket::invalidate(std::uint64_t first, std::uint64_t last) {
-    for (tlm::tlm_dmi& region : regions_) {
-        if (region.get_start_address() <= last && region.get_end_address() >= first) region.allow_none();
+    recent_ = {};
+    for (auto& regions : regions_) {
+        for (Region& region : regions) {
+            if (region.first <= last && region.last >= first) region = {};
+        }
     }
 }
 

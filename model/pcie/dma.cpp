@@ -6,6 +6,14 @@ namespace rnicsim::pcie {
 
 using Step = sim::Callback<Transfer&>;
 
+namespace {
+
+[[gnu::noinline]] void keep_place(sim::DelayLine<Transfer>& line, Time time, Transfer transfer) {
+    line.pass(time, std::move(transfer));
+}
+
+}  // namespace
+
 Dma::Dma(Link& link, Bus& bus)
     : link_(link),
       bus_(bus),
@@ -17,12 +25,14 @@ Dma::Dma(Link& link, Bus& bus)
 
 void Dma::write(Time not_before, Transfer transfer) {
     last_write_start_ = std::max({last_write_start_, not_before, link_.now()});
-    waiting_writes_.pass(not_before, std::move(transfer));
+    if (waiting_writes_.is_clear(not_before)) return start_write(transfer);
+    keep_place(waiting_writes_, not_before, std::move(transfer));
 }
 
 void Dma::read(Time not_before, Transfer transfer) {
     if (!waiting_writes_.empty()) not_before = std::max(not_before, last_write_start_ + Time(1));
-    waiting_reads_.pass(not_before, std::move(transfer));
+    if (waiting_reads_.is_clear(not_before)) return start_read(transfer);
+    keep_place(waiting_reads_, not_before, std::move(transfer));
 }
 
 void Dma::write(Time not_before, std::uint64_t address, std::span<const std::uint8_t> bytes, Step done,
@@ -38,7 +48,7 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
 }
 
 void Dma::start_write(Transfer& transfer) {
-    if (transfer.length == 0) return fences_.pass(link_.writes_sent(), std::move(transfer));
+    if (transfer.length == 0) return keep_place(fences_, link_.writes_sent(), std::move(transfer));
     const Time landing = link_.write(transfer.address, transfer.length);
     writes_.push(landing, std::move(transfer));
 }
@@ -46,7 +56,7 @@ void Dma::start_write(Transfer& transfer) {
 // Memory is sampled when the data arrives, which saves an event. PCIe allows it: later writes may pass a
 // read.
 void Dma::start_read(Transfer& transfer) {
-    if (transfer.length == 0) return reads_.pass(Time{}, std::move(transfer));
+    if (transfer.length == 0) return keep_place(reads_, Time{}, std::move(transfer));
     const Time arrival = link_.read(transfer.address, transfer.length);
     reads_.push(arrival, std::move(transfer));
 }

@@ -53,21 +53,23 @@ void apply(const abi::QpAttributes& change, Attributes& attributes) {
 }  // namespace
 
 EngineResponse QpEngine::handle(const EngineRequest& request) {
+    return std::visit([&](const auto& input) { return handle(request.qp, input); }, request.input);
+}
+
+EngineResponse QpEngine::handle(std::uint32_t qp, const Modify& request) {
     EngineResponse out;
-    if (request.qp >= contexts_.size() || !contexts_[request.qp]) fresh_context(request.qp);
-    if (const auto* change = std::get_if<Modify>(&request.input)) {
-        modify(request.qp, *change, out);
-    } else {
-        step(*contexts_[request.qp], request, out);
-    }
-    Context& context = *contexts_[request.qp];
+    modify(qp, request, out);
+    report(context_of(qp), out);
+    return out;
+}
+
+void QpEngine::report(Context& context, EngineResponse& out) {
     settle(context, out);
     out.state = context.state;
     out.draining = context.draining;
     out.can_request = context.sends() && context.requester.can_send();
     out.can_respond = context.responder.can_send();
     if (!context.sends()) out.timer = TimerAction::stop;
-    return out;
 }
 
 // The changes of state that no Modify asks for.
@@ -86,7 +88,7 @@ void QpEngine::settle(Context& context, EngineResponse& out) {
     context.draining = context.state == QpState::sqd && !out.drained;
 }
 
-QpEngine::Context& QpEngine::fresh_context(std::uint32_t qp) {
+[[gnu::noinline]] QpEngine::Context& QpEngine::fresh_context(std::uint32_t qp) {
     if (qp >= contexts_.size()) contexts_.resize(qp + 1);
     contexts_[qp] = std::make_unique<Context>();
     contexts_[qp]->attributes.ack_request_interval = ack_request_interval_;
@@ -95,7 +97,7 @@ QpEngine::Context& QpEngine::fresh_context(std::uint32_t qp) {
 
 void QpEngine::modify(std::uint32_t qp, const Modify& request, EngineResponse& out) {
     const abi::QpAttributes& change = request.attributes;
-    Context* context = contexts_[qp].get();
+    Context* context = &context_of(qp);
     const bool moves = (change.mask() & mask::state) != 0;
     const QpState target = moves ? change.state() : context->state;
     if (change.mask() != 0 && !is_legal(context->state, target, change.mask())) {
@@ -116,43 +118,45 @@ void QpEngine::modify(std::uint32_t qp, const Modify& request, EngineResponse& o
     out.recv_psn = context->responder.expected_psn();
 }
 
-void QpEngine::step(Context& context, const EngineRequest& request, EngineResponse& out) {
-    const auto* input = &request.input;
-    const auto* grant = std::get_if<Grant>(input);
-    if (grant != nullptr && grant->side == Side::responder) {
-        context.responder.grant(out);
-    } else if (const auto* packet = std::get_if<Arrival>(input)) {
-        receive(context, *packet, out);
-    } else if (const auto* result = std::get_if<AtomicResult>(input)) {
-        context.responder.finish_atomic(*result);
-    } else if (const auto* fault = std::get_if<ResponseFault>(input)) {
-        if (context.receives() || context.responder.failed()) context.responder.fault(*fault, out);
-    } else if (std::holds_alternative<Abort>(*input)) {
-        context.responder.drop_responses();
-        if (context.state != QpState::reset) context.state = QpState::error;
-    } else if (context.sends()) {
-        step_requester(context.requester, request, out);
-    }
+void QpEngine::step(Context& context, const Grant& grant, EngineResponse& out) {
+    if (grant.side == Side::responder) return context.responder.grant(out);
+    if (context.sends()) context.requester.grant(out);
 }
 
-void QpEngine::step_requester(Requester& requester, const EngineRequest& request, EngineResponse& out) {
-    const auto* input = &request.input;
-    if (std::holds_alternative<Grant>(*input)) {
-        requester.grant(out);
-    } else if (const auto* post = std::get_if<Post>(input)) {
-        requester.post(*post, out);
-    } else if (const auto* sent = std::get_if<Departed>(input)) {
-        requester.sent(*sent, out);
-    } else if (const auto* expiry = std::get_if<Expiry>(input)) {
-        requester.expire(*expiry, out);
-    } else if (const auto* result = std::get_if<LocalResult>(input)) {
-        requester.finish_local(*result, out);
-    } else {
-        requester.fault(std::get<SendFault>(*input), out);
-    }
+void QpEngine::step(Context& context, const Post& post, EngineResponse& out) {
+    if (context.sends()) context.requester.post(post, out);
 }
 
-void QpEngine::receive(Context& context, const Arrival& packet, EngineResponse& out) {
+void QpEngine::step(Context& context, const Expiry& expiry, EngineResponse& out) {
+    if (context.sends()) context.requester.expire(expiry, out);
+}
+
+void QpEngine::step(Context& context, const Departed& sent, EngineResponse& out) {
+    if (context.sends()) context.requester.sent(sent, out);
+}
+
+void QpEngine::step(Context& context, const LocalResult& result, EngineResponse& out) {
+    if (context.sends()) context.requester.finish_local(result, out);
+}
+
+void QpEngine::step(Context& context, const SendFault& fault, EngineResponse& out) {
+    if (context.sends()) context.requester.fault(fault, out);
+}
+
+void QpEngine::step(Context& context, const AtomicResult& result, EngineResponse& /*out*/) {
+    context.responder.finish_atomic(result);
+}
+
+void QpEngine::step(Context& context, const ResponseFault& fault, EngineResponse& out) {
+    if (context.receives() || context.responder.failed()) context.responder.fault(fault, out);
+}
+
+void QpEngine::step(Context& context, const Abort& /*abort*/, EngineResponse& /*out*/) {
+    context.responder.drop_responses();
+    if (context.state != QpState::reset) context.state = QpState::error;
+}
+
+void QpEngine::step(Context& context, const Arrival& packet, EngineResponse& out) {
     const bool response = wire::info(packet.opcode).response();
     if (response ? !context.sends() || !context.attributes.reliable() : !context.receives()) {
         out.verdict = Verdict::wrong_state;

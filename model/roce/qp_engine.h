@@ -18,6 +18,15 @@ public:
 
     // A QP that was never named is in the reset state.
     EngineResponse handle(const EngineRequest& request);
+    // The same, for a caller that knows the kind of its input.
+    template <class Input>
+    EngineResponse handle(std::uint32_t qp, const Input& input) {
+        EngineResponse out;
+        Context& context = context_of(qp);
+        step(context, input, out);
+        report(context, out);
+        return out;
+    }
 
 private:
     struct Context {
@@ -31,12 +40,24 @@ private:
         bool receives() const { return state >= QpState::rtr && state != QpState::error; }
     };
 
+    Context& context_of(std::uint32_t qp) {
+        return qp < contexts_.size() && contexts_[qp] ? *contexts_[qp] : fresh_context(qp);
+    }
     Context& fresh_context(std::uint32_t qp);
+    EngineResponse handle(std::uint32_t qp, const Modify& request);
     void modify(std::uint32_t qp, const Modify& request, EngineResponse& out);
-    static void step(Context& context, const EngineRequest& request, EngineResponse& out);
-    static void step_requester(Requester& requester, const EngineRequest& request, EngineResponse& out);
+    static void step(Context& context, const Grant& grant, EngineResponse& out);
+    static void step(Context& context, const Arrival& packet, EngineResponse& out);
+    static void step(Context& context, const Post& post, EngineResponse& out);
+    static void step(Context& context, const Expiry& expiry, EngineResponse& out);
+    static void step(Context& context, const Departed& sent, EngineResponse& out);
+    static void step(Context& context, const LocalResult& result, EngineResponse& out);
+    static void step(Context& context, const AtomicResult& result, EngineResponse& out);
+    static void step(Context& context, const SendFault& fault, EngineResponse& out);
+    static void step(Context& context, const ResponseFault& fault, EngineResponse& out);
+    static void step(Context& context, const Abort& abort, EngineResponse& out);
     static void settle(Context& context, EngineResponse& out);
-    static void receive(Context& context, const Arrival& packet, EngineResponse& out);
+    static void report(Context& context, EngineResponse& out);
 
     std::uint32_t ack_request_interval_;
     std::vector<std::unique_ptr<Context>> contexts_;

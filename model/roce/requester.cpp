@@ -47,7 +47,7 @@ void Requester::hold(bool held, EngineResponse& out) {
     fail_if_due(out);
 }
 
-void Requester::abandon() {
+[[gnu::noinline]] void Requester::abandon() {
     work_.clear();
     cursor_ = fetches_ = 0;
     running_local_.reset();
@@ -134,7 +134,7 @@ void Requester::sent(const Departed& sent, EngineResponse& out) {
     fail_if_due(out);
 }
 
-void Requester::receive(const Arrival& packet, EngineResponse& out) {
+[[gnu::noinline]] void Requester::receive(const Arrival& packet, EngineResponse& out) {
     const Sequence sequence = unacknowledged_ + packet.psn.since(Psn(unacknowledged_));
     if (sequence >= sent_end_) {
         out.verdict = Verdict::stale;

@@ -65,7 +65,8 @@ void Responder::receive(const Arrival& packet, EngineResponse& out) {
 }
 
 // Any packet that starts a message is in sequence. Only a receive that is at fault fails the QP.
-void Responder::receive_unreliable(const Arrival& packet, const wire::OpcodeInfo& info, EngineResponse& out) {
+[[gnu::noinline]] void Responder::receive_unreliable(const Arrival& packet, const wire::OpcodeInfo& info,
+                                                     EngineResponse& out) {
     if (info.first || packet.psn != expected_) open_message_ = Operation::unknown;
     expected_ = packet.psn + 1;
     const bool broken = !info.first && open_message_ == Operation::unknown;
@@ -124,6 +125,10 @@ void Responder::accept(const Arrival& packet, const wire::OpcodeInfo& info, Engi
         if (packet.ack_request) reply(packet.psn, AckKind::ack, wire::no_credits, out);
         return;
     }
+    owe(packet, info);
+}
+
+[[gnu::noinline]] void Responder::owe(const Arrival& packet, const wire::OpcodeInfo& info) {
     held_.reset();  // this request's response says as much
     if (info.operation == Operation::read) {
         expected_ = owed_.push(read_response(packet)).end;
@@ -146,7 +151,8 @@ Responder::Response Responder::read_response(const Arrival& packet) const {
 }
 
 // A duplicate may be a stray copy from long ago, so one that cannot be served is dropped, not refused.
-void Responder::repeat(const Arrival& packet, const wire::OpcodeInfo& info, EngineResponse& out) {
+[[gnu::noinline]] void Responder::repeat(const Arrival& packet, const wire::OpcodeInfo& info,
+                                         EngineResponse& out) {
     if (info.operation == Operation::read) {
         const bool allowed = packet.admission == Admission::ok && length_is_valid(packet, info) &&
                              (attributes_.access & abi::access::remote_read) != 0;
@@ -181,7 +187,7 @@ void Responder::owe_again(Response response) {
     for (std::uint32_t i = owed_.size() - 1; i > place; --i) std::swap(owed_[i], owed_[i - 1]);
 }
 
-void Responder::grant(EngineResponse& out) {
+[[gnu::noinline]] void Responder::grant(EngineResponse& out) {
     if (!can_send()) return;
     // The middle, first, last and only packet.
     constexpr std::array read_opcodes = {Opcode::read_response_middle, Opcode::read_response_first,
@@ -231,12 +237,12 @@ void Responder::fault(const ResponseFault& fault, EngineResponse& out) {
     if (attributes_.reliable()) nak(fault.psn, fault.code, out);
 }
 
-void Responder::drop_responses() {
+[[gnu::noinline]] void Responder::drop_responses() {
     owed_.clear();
     held_.reset();
 }
 
-void Responder::nak(Psn psn, NakCode code, EngineResponse& out) {
+[[gnu::noinline]] void Responder::nak(Psn psn, NakCode code, EngineResponse& out) {
     reply(psn, AckKind::nak, static_cast<std::uint8_t>(code), out);
 }
 

@@ -44,6 +44,7 @@ private:
     bool length_is_valid(const Arrival& packet, const wire::OpcodeInfo& info) const;
     std::uint32_t unanswered() const;
     void accept(const Arrival& packet, const wire::OpcodeInfo& info, EngineResponse& out);
+    void owe(const Arrival& packet, const wire::OpcodeInfo& info);
     void follow_message(const Arrival& packet, const wire::OpcodeInfo& info);
     void repeat(const Arrival& packet, const wire::OpcodeInfo& info, EngineResponse& out);
     void owe_again(Response response);

@@ -17,22 +17,23 @@ public:
     bool empty() const { return entries_.empty(); }
     void clear() { entries_.clear(); }
 
-    void push(Time time, T item) {
-        Entry& entry = entries_.extend();
-        entry.time = time;
-        entry.item = std::move(item);
-        for (std::uint32_t i = entries_.size() - 1; i > 0 && time < entries_[i - 1].time; --i) {
-            std::swap(entries_[i], entries_[i - 1]);
+    void push(Time time, T&& item) {
+        const bool overtakes = !empty() && time < entries_.back().time;
+        entries_.emplace(time, std::move(item));
+        if (overtakes) [[unlikely]] {
+            sort_in_last();
         }
         wake_at(time);
     }
+    void push(Time time, const T& item) { push(time, T(item)); }
 
-    // Never overtakes an earlier item, and delivers within the call if nothing holds it back.
+    // Whether pass() would deliver within the call, so that the caller may as well go on by itself.
+    bool is_clear(Time time) const { return time <= scheduler_.now() && empty() && wake_ != delivering; }
+
+    // Never overtakes an earlier item. If nothing holds it back, the handler gets the caller's own object.
     void pass(Time time, T&& item) {
-        if (!empty()) time = std::max(time, entries_.back().time);
-        if (!empty() || wake_ == delivering || time > scheduler_.now()) return push(time, std::move(item));
-        T passing = std::move(item);
-        deliver_(passing);
+        if (is_clear(time)) return deliver_(item);
+        push(empty() ? time : std::max(time, entries_.back().time), std::move(item));
     }
     void pass(Time time, const T& item) { pass(time, T(item)); }
 
@@ -44,6 +45,12 @@ private:
 
     static constexpr Time delivering = Time::min();
 
+    [[gnu::noinline]] void sort_in_last() {
+        for (std::uint32_t i = entries_.size() - 1; i > 0 && entries_[i].time < entries_[i - 1].time; --i) {
+            std::swap(entries_[i], entries_[i - 1]);
+        }
+    }
+
     void wake_at(Time time) {
         if (time >= wake_) return;
         wake_ = time;
@@ -54,9 +61,8 @@ private:
         if (scheduler_.now() < wake_) return;  // an event that an earlier item has replaced
         wake_ = delivering;
         while (!empty() && entries_.front().time <= scheduler_.now()) {
-            T item = std::move(entries_.front().item);
-            entries_.drop();
-            deliver_(item);
+            Entry entry = entries_.pop();
+            deliver_(entry.item);
         }
         wake_ = never;
         if (!empty()) wake_at(entries_.front().time);

@@ -26,30 +26,25 @@ void write_udp(Writer& out, const Udp& udp, std::uint32_t udp_length) {
     out.u32(udp_length << 16 | udp.checksum);
 }
 
-// Writes all that precedes the BTH, and returns where the frame begins.
-std::uint8_t* write_in_front(std::uint8_t* bth, const Headers& h, std::uint32_t from_bth) {
-    std::uint8_t* begin = bth - header_bytes(h.ethernet);
-    const auto start = [&](std::uint32_t network_bytes, std::uint16_t type) {
-        Writer out(begin -= network_bytes);
-        write_ethernet(out, h.ethernet, type);
-        return out;
-    };
-    const std::uint32_t udp_length = udp_header_bytes + from_bth;
+std::uint32_t bytes_before_bth(const Headers& h) {
+    return header_bytes(h.ethernet) + (has_ipv4_header(h) ? ipv4_header_bytes : ipv6_header_bytes) +
+           (h.roce_v1 ? 0 : udp_header_bytes);
+}
+
+void write_before_bth(Writer& out, const Headers& h, std::uint32_t from_bth) {
     if (h.roce_v1) [[unlikely]] {
-        Writer out = start(ipv6_header_bytes, ethertype::roce_v1);
-        write_ipv6(out, h.ip, bth_protocol, from_bth);
-        return begin;
+        write_ethernet(out, h.ethernet, ethertype::roce_v1);
+        return write_ipv6(out, h.ip, bth_protocol, from_bth);
     }
+    const std::uint32_t udp_length = udp_header_bytes + from_bth;
     if (is_ipv4(h.ip.destination)) {
-        Writer out = start(ipv4_header_bytes + udp_header_bytes, ethertype::ipv4);
+        write_ethernet(out, h.ethernet, ethertype::ipv4);
         write_ipv4(out, h.ip, udp_protocol, udp_length);
     } else {
-        Writer out = start(ipv6_header_bytes + udp_header_bytes, ethertype::ipv6);
+        write_ethernet(out, h.ethernet, ethertype::ipv6);
         write_ipv6(out, h.ip, udp_protocol, udp_length);
     }
-    Writer out(bth - udp_header_bytes);
     write_udp(out, h.udp, udp_length);
-    return begin;
 }
 
 void write_bth(Writer& out, const Bth& bth, std::uint32_t pad) {
@@ -165,21 +160,24 @@ void encode(Packet& packet) {
     Packet::Layout& layout = packet.layout_;
     assert(layout.payload == Packet::headroom);
     const Headers& h = packet.headers;
-    const OpcodeInfo& opcode = info(h.bth.opcode);
-    const std::uint32_t pad = pad_for(layout.payload_length);
-    const std::uint32_t transport = bth_bytes + opcode.extension_bytes;
-    const std::uint32_t payload_end = layout.payload + (layout.hole ? 0 : layout.payload_length);
-    layout.icrc = payload_end + pad;
+    layout.begin = Packet::headroom - info(h.bth.opcode).extension_bytes - bth_bytes - bytes_before_bth(h);
+    layout.icrc = layout.payload + (layout.hole ? 0 : layout.payload_length) + pad_for(layout.payload_length);
     layout.end = layout.icrc + icrc_bytes;
+    layout.unwritten = true;
     packet.decoded = true;
+    if (!layout.hole) packet.write_headers();
+}
 
-    std::uint8_t* const bth = packet.storage() + Packet::headroom - transport;
-    const std::uint32_t from_bth = transport + layout.payload_length + pad + icrc_bytes;
-    layout.begin = static_cast<std::uint32_t>(write_in_front(bth, h, from_bth) - packet.storage());
-    Writer out(bth);
-    write_bth(out, h.bth, pad);
-    if (opcode.extension_bytes != 0) write_extensions(out, h, opcode);
-    std::fill_n(packet.storage() + payload_end, Packet::tailroom, 0);
+[[gnu::noinline, gnu::flatten]] void Packet::write_headers() {
+    const OpcodeInfo& opcode = info(headers.bth.opcode);
+    const std::uint32_t pad = pad_for(layout_.payload_length);
+    layout_.unwritten = false;
+    std::fill_n(storage() + layout_.icrc - pad, tailroom, 0);
+    Writer out(storage() + layout_.begin);
+    write_before_bth(out, headers,
+                     bth_bytes + opcode.extension_bytes + layout_.payload_length + pad + icrc_bytes);
+    write_bth(out, headers.bth, pad);
+    if (opcode.extension_bytes != 0) write_extensions(out, headers, opcode);
 }
 
 DecodeError decode(Packet& packet) {

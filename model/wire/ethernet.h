@@ -35,6 +35,7 @@ constexpr std::uint32_t wire_bytes(std::uint32_t frame_length) {
 
 // All zero for a frame too short to have one.
 inline Mac destination_of(const Packet& packet) {
+    if (packet.unwritten()) return packet.headers.ethernet.destination;
     Mac mac{};
     if (packet.bytes().size() >= mac.size()) std::memcpy(mac.data(), packet.bytes().data(), mac.size());
     return mac;
@@ -42,6 +43,7 @@ inline Mac destination_of(const Packet& packet) {
 
 // All zero for a frame too short to have one.
 inline Mac source_of(const Packet& packet) {
+    if (packet.unwritten()) return packet.headers.ethernet.source;
     Mac mac{};
     if (packet.bytes().size() >= 2 * mac.size())
         std::memcpy(mac.data(), &packet.bytes()[mac.size()], mac.size());

@@ -41,10 +41,7 @@ std::uint32_t crc_of(std::span<const std::uint8_t> from_ip) {
     return crc32_gzip_refl(crc32_gzip_refl(0, front.data(), front.size()), rest.data(), rest.size());
 }
 
-}  // namespace
-
-std::uint32_t compute_icrc(const Packet& packet) {
-    if (packet.has_hole()) return 0;
+[[gnu::noinline]] std::uint32_t icrc_of(const Packet& packet) {
     const auto covered =
         packet.bytes().first(packet.icrc_offset()).subspan(header_bytes(packet.headers.ethernet));
     if (packet.headers.roce_v1) return crc_of<ipv6_header_bytes, 0>(covered);
@@ -52,8 +49,13 @@ std::uint32_t compute_icrc(const Packet& packet) {
                                                   : crc_of<ipv6_header_bytes>(covered);
 }
 
+}  // namespace
+
+std::uint32_t compute_icrc(const Packet& packet) { return packet.has_hole() ? 0 : icrc_of(packet); }
+
 // Like Ethernet's FCS, it travels least significant byte first.
 void store_icrc(Packet& packet, std::uint32_t icrc) {
+    if (packet.unwritten() && icrc == 0) return;
     Writer(&packet.bytes()[packet.icrc_offset()]).raw(htole32(icrc));
 }
 

@@ -11,7 +11,7 @@ PacketPool::~PacketPool() {
     for (void* block : blocks_) ::operator delete(block);
 }
 
-void* PacketPool::allocate(std::uint32_t order) {
+[[gnu::noinline]] void* PacketPool::allocate(std::uint32_t order) {
     void*& block = blocks_.emplace_back();
     block = ::operator new(sizeof(Packet) + Packet::headroom + (std::size_t{1} << order) + Packet::tailroom);
     return block;
@@ -34,7 +34,7 @@ PacketPtr PacketPool::clone(const Packet& packet) {
     copy->damaged = packet.damaged;
     copy->data = packet.data;
     copy->layout_ = packet.layout_;
-    std::copy(packet.bytes().begin(), packet.bytes().end(), copy->bytes().begin());
+    if (!packet.unwritten()) std::copy(packet.bytes().begin(), packet.bytes().end(), copy->bytes().begin());
     return copy;
 }
 

@@ -44,10 +44,14 @@ public:
     std::uint8_t* payload() { return has_hole() ? nullptr : storage() + layout_.payload; }
     const std::uint8_t* payload() const { return has_hole() ? nullptr : storage() + layout_.payload; }
     // The stored bytes, contiguous: the whole frame unless there is a hole.
-    std::span<std::uint8_t> bytes() { return {storage() + layout_.begin, storage() + layout_.end}; }
-    std::span<const std::uint8_t> bytes() const {
+    std::span<std::uint8_t> bytes() {
+        if (unwritten()) write_headers();
         return {storage() + layout_.begin, storage() + layout_.end};
     }
+    std::span<const std::uint8_t> bytes() const { return const_cast<Packet*>(this)->bytes(); }
+    // Around a hole there is no ICRC to compute, so encode() leaves the bytes until someone asks for them.
+    // Until then `headers` alone says what they are.
+    bool unwritten() const { return layout_.unwritten; }
 
     // Takes that many bytes in front of and behind bytes() into it, for headers other than RoCE's.
     void extend(std::uint32_t front, std::uint32_t back = 0) {
@@ -78,6 +82,7 @@ private:
         std::uint32_t end = headroom;
         std::uint32_t payload_length = 0;
         bool hole = false;
+        bool unwritten = false;
     };
 
     // Packets of one capacity that nobody holds, the most recently used first.
@@ -86,6 +91,8 @@ private:
     };
 
     explicit Packet(FreeList& home) : home_(&home) {}
+
+    void write_headers();
 
     std::uint8_t* storage() { return reinterpret_cast<std::uint8_t*>(this) + sizeof(Packet); }
     const std::uint8_t* storage() const {

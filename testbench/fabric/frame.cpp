@@ -55,9 +55,23 @@ void mend_checksum(std::uint8_t* ip, std::uint32_t words_before) {
     wire::Writer(ip + ipv4_checksum).u16(sum ^ ones);
 }
 
-}  // namespace
+// These two spare a packet whose bytes are unwritten the writing.
+void classify_headers(Frame& frame, const wire::Headers& headers) {
+    frame.priority = wire::priority_of(headers);
+    if (headers.roce_v1) return;
+    frame.ip_offset = static_cast<std::uint8_t>(wire::header_bytes(headers.ethernet));
+    frame.hop_limit = headers.ip.hop_limit;
+    frame.ecn = headers.ip.traffic_class & wire::ecn::mask;
+}
 
-void classify(Frame& frame) {
+std::uint64_t hash_headers(const wire::Headers& headers) {
+    const std::size_t skipped = wire::is_ipv4(headers.ip.destination) ? wire::ipv4_prefix.size() : 0;
+    const std::uint64_t hash = absorb(absorb(udp_protocol, Bytes(headers.ip.source).subspan(skipped)),
+                                      Bytes(headers.ip.destination).subspan(skipped));
+    return sim::Random::mix(hash + (std::uint32_t{headers.udp.source_port} << 16 | wire::roce_udp_port));
+}
+
+[[gnu::noinline]] void classify_bytes(Frame& frame) {
     const Bytes bytes = frame.packet->bytes();
     std::uint32_t offset = wire::ethernet_header_bytes;
     std::uint32_t tag_priority = 0;
@@ -78,7 +92,15 @@ void classify(Frame& frame) {
     frame.ecn = traffic_class & wire::ecn::mask;
 }
 
+}  // namespace
+
+void classify(Frame& frame) {
+    frame.packet->unwritten() ? classify_headers(frame, frame.packet->headers) : classify_bytes(frame);
+}
+
 std::uint32_t hash_flow(const Frame& frame) {
+    if (frame.packet->unwritten() && frame.ip_offset != 0)
+        return static_cast<std::uint32_t>(hash_headers(frame.packet->headers));
     const Bytes bytes = frame.packet->bytes();
     if (frame.ip_offset == 0)
         return static_cast<std::uint32_t>(absorb(0, bytes.first(2 * sizeof(wire::Mac))));
@@ -98,14 +120,15 @@ std::uint32_t routing_bytes(wire::Packet& packet) {
 
 void restamp(Frame& frame, wire::PacketPool& pool) {
     if (frame.packet->shared()) frame.packet = pool.clone(*frame.packet);
+    frame.packet->headers.ip.hop_limit = frame.hop_limit;
+    frame.packet->headers.ip.traffic_class |= frame.ecn;
+    if (frame.packet->unwritten()) return;
     std::uint8_t* ip = &frame.packet->bytes()[frame.ip_offset];
     const IpLayout& layout = layout_of(ip);
     const std::uint32_t before = changing_words(ip);
     ip[layout.hop_limit] = frame.hop_limit;
     ip[1] |= static_cast<std::uint8_t>(frame.ecn << layout.ecn_shift);
     if (&layout == &ipv4) mend_checksum(ip, before);
-    frame.packet->headers.ip.hop_limit = frame.hop_limit;
-    frame.packet->headers.ip.traffic_class |= frame.ecn;
 }
 
 }  // namespace rnicsim::fabric

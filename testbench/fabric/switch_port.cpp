@@ -81,7 +81,7 @@ bool SwitchPort::admit(Frame& frame) {
         drop(oversize_, frame, {"dropped_oversize", "it exceeds network.mtu"});
         return false;
     }
-    if (frame.packet->bytes().size() < wire::ethernet_header_bytes) {
+    if (frame.length < wire::ethernet_header_bytes) {
         drop(no_route_, frame, {no_route, "it has no whole Ethernet header"});
         return false;
     }

@@ -14,11 +14,11 @@ public:
         : Block(parent, "bus_master"), config_(config), faults_(faults), bus_(bus) {}
 
     void read(pcie::Transfer& transfer) override {
-        check(transfer, Faults::Kind::dma_read_error, "read");
+        if (!all_pass(Faults::Kind::dma_read_error)) check(transfer, Faults::Kind::dma_read_error, "read");
         bus_.read(transfer);
     }
     void write(pcie::Transfer& transfer) override {
-        check(transfer, Faults::Kind::dma_write_error, "write");
+        if (!all_pass(Faults::Kind::dma_write_error)) check(transfer, Faults::Kind::dma_write_error, "write");
         bus_.write(transfer);
     }
 
@@ -26,9 +26,14 @@ public:
     bool resetting = false;
 
 private:
-    void check(pcie::Transfer& transfer, Faults::Kind fault, std::string_view what) {
+    bool all_pass(Faults::Kind fault) const {
+        return config_.command().bus_master() && !faults_.armed(fault);
+    }
+
+    [[gnu::cold, gnu::noinline]] void check(pcie::Transfer& transfer, Faults::Kind fault,
+                                            std::string_view what) {
         if (transfer.length == 0) return;
-        if (config_.command().bus_master()) [[likely]] {
+        if (config_.command().bus_master()) {
             if (faults_.strikes(fault)) transfer.failed = true;
             return;
         }

@@ -34,7 +34,7 @@ void Events::raise_for_port(abi::EventType type, std::uint32_t port) {
     warn("a {} event is lost: port_events names eq {}, which does not exist", name(type), port_events_.eqn());
 }
 
-void Events::raise(Eq& eq, abi::Eqe entry) {
+[[gnu::noinline]] void Events::raise(Eq& eq, abi::Eqe entry) {
     if (eq.full()) {
         ++lost_;
         fail();

@@ -16,8 +16,9 @@ public:
 
     // Throws std::invalid_argument.
     void inject(const DeviceFault& fault);
+    bool armed(Kind kind) const { return armed_[static_cast<std::size_t>(kind)].count != 0; }
     // To be asked once for each operation of that kind.
-    bool strikes(Kind kind) { return armed_[static_cast<std::size_t>(kind)].count != 0 && take_turn(kind); }
+    bool strikes(Kind kind) { return armed(kind) && take_turn(kind); }
     abi::CommandStatus command_status() const {
         return abi::CommandStatus{armed_[static_cast<std::size_t>(Kind::command_error)].status};
     }

@@ -4,15 +4,15 @@ namespace rnicsim::nic {
 
 void Gather::start(Ticket&& ticket, const Mapping& mapping) {
     const std::uint64_t number = first_job_ + jobs_.size();
-    const Job& job = jobs_.push(
-        {std::move(ticket), core_.now(), mapping.ready, static_cast<std::uint32_t>(mapping.pieces.size())});
+    const Job& job = jobs_.emplace(std::move(ticket), core_.now(), mapping.ready,
+                                   static_cast<std::uint32_t>(mapping.pieces.size()));
     std::uint32_t offset = 0;
     for (const Mapping::Piece& piece : mapping.pieces) {
         core_.dma.read(mapping.ready, {piece.address, piece.length, offset, job.ticket.packet,
                                        sim::Callback<pcie::Transfer&>::to<&Gather::arrived>(this), number});
         offset += piece.length;
     }
-    advance();
+    if (has_finished_job()) advance();
 }
 
 void Gather::arrived(pcie::Transfer& transfer) {
@@ -22,8 +22,8 @@ void Gather::arrived(pcie::Transfer& transfer) {
     advance();
 }
 
-void Gather::advance() {
-    while (!jobs_.empty() && jobs_.front().reads == 0) {
+[[gnu::noinline]] void Gather::advance() {
+    while (has_finished_job()) {
         Job job = jobs_.pop();
         ++first_job_;
         if (job.failed) {

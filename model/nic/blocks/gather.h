@@ -26,6 +26,7 @@ private:
     };
 
     void arrived(pcie::Transfer& transfer);
+    bool has_finished_job() const { return !jobs_.empty() && jobs_.front().reads == 0; }
     void advance();
 
     Core& core_;

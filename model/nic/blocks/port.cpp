@@ -39,15 +39,19 @@ void Port::set_link(bool up) {
     schedule();
 }
 
-void Port::transmit(Ticket ticket) {
+void Port::transmit(Ticket&& ticket) {
     const Time ready = now() + tx_latency_;
     const wire::Ethernet& ethernet = ticket.packet->headers.ethernet;
-    if (wire::same(ethernet.destination, ethernet.source)) return loopback_.push(ready, std::move(ticket));
+    if (wire::same(ethernet.destination, ethernet.source)) return turn_round(ready, ticket);
     const unsigned priority = wire::priority_of(ticket.packet->headers);
     Level& level = levels_[priority];
     waiting_ |= 1U << priority;
     sim::Fifo<Waiting>& queue = ticket.kind == Ticket::Kind::urgent ? level.urgent : level.ordinary;
-    if (queue.push({ready, std::move(ticket)}); queue.size() == 1) schedule();
+    if (queue.emplace(ready, std::move(ticket)); queue.size() == 1) schedule();
+}
+
+[[gnu::noinline]] void Port::turn_round(Time ready, Ticket& ticket) {
+    loopback_.push(ready, std::move(ticket));
 }
 
 void Port::schedule() {
@@ -62,24 +66,28 @@ Ticket Port::take_next() {
     while (levels_[priority].ready() > now()) --priority;
     Level& level = levels_[priority];
     const bool urgent = !level.urgent.empty() && level.urgent.front().ready <= now();
-    Ticket ticket = (urgent ? level.urgent : level.ordinary).pop().ticket;
+    sim::Fifo<Waiting>& queue = urgent ? level.urgent : level.ordinary;
+    Ticket ticket = std::move(queue.front().ticket);
+    queue.drop();
     if (level.urgent.empty() && level.ordinary.empty()) waiting_ &= ~(1U << priority);
     return ticket;
 }
 
-void Port::send_next() {
+[[gnu::flatten]] void Port::send_next() {
     if (pause_due_) return send_pause();
     Ticket ticket = take_next();
     const std::uint32_t length = ticket.packet->length();
     idle_ = now() + rate_.time_for(wire::wire_bytes(length));
     schedule();
-    if (wire::is_multicast(ticket.packet->headers.ethernet.destination)) [[unlikely]] {
-        ++loopback_frames_;
-        arrivals_.push(now() + rx_latency_, context().packets.clone(*ticket.packet));
-    }
+    if (wire::is_multicast(ticket.packet->headers.ethernet.destination)) hear_own(*ticket.packet);
     if (follower_ != nullptr) follower_->departed(ticket, idle_);
     send(std::move(ticket.packet), length);
     sent_(ticket);
+}
+
+[[gnu::noinline]] void Port::hear_own(const wire::Packet& multicast) {
+    ++loopback_frames_;
+    arrivals_.push(now() + rx_latency_, context().packets.clone(multicast));
 }
 
 void Port::send(wire::PacketPtr packet, std::uint32_t length) {
@@ -101,7 +109,7 @@ void Port::loop_back(Ticket& ticket) {
     sent_(ticket);
 }
 
-void Port::receive(wire::PacketPtr packet, Time arrival) {
+[[gnu::flatten]] void Port::receive(wire::PacketPtr packet, Time arrival) {
     if (!link_up_) [[unlikely]] {
         ++rx_link_down_;
         return info("frame of {} bytes not received: the link is down", packet->length());
@@ -110,14 +118,17 @@ void Port::receive(wire::PacketPtr packet, Time arrival) {
     rx_bytes_ += packet->length();
     if (follower_ != nullptr) follower_->arrived(*packet, arrival);
     if (probe.heard()) captures_.push(arrival, packet);
-    if (const auto pause = wire::pause_of(*packet)) {
-        pauses_.push(arrival + port_latency_, *pause);
-    } else {
-        arrivals_.push(arrival + port_latency_ + rx_latency_, std::move(packet));
-    }
+    if (!packet->decoded && take_pause(*packet, arrival)) return;
+    arrivals_.push(arrival + port_latency_ + rx_latency_, std::move(packet));
 }
 
-void Port::arrive(wire::PacketPtr& packet) {
+[[gnu::noinline]] bool Port::take_pause(const wire::Packet& packet, Time arrival) {
+    const auto pause = wire::pause_of(packet);
+    if (pause) pauses_.push(arrival + port_latency_, *pause);
+    return pause.has_value();
+}
+
+[[gnu::flatten]] void Port::arrive(wire::PacketPtr& packet) {
     if (wire::exceeds_mtu(*packet, mtu_)) {
         ++rx_oversize_;
         info("frame of {} bytes dropped: the Ethernet MTU is {}", packet->length(), mtu_);
@@ -142,7 +153,7 @@ void Port::announce_pause() {
 }
 
 // It goes ahead of all else, and cannot be paused itself. All priorities share the receive buffer.
-void Port::send_pause() {
+[[gnu::noinline]] void Port::send_pause() {
     pause_due_ = false;
     ++tx_pause_frames_;
     if (pausing_)

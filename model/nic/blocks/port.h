@@ -23,7 +23,7 @@ public:
 
     // The frame is ready after the transmit pipeline's depth. A higher priority goes first, and within
     // one, urgent frames pass the others.
-    void transmit(Ticket ticket);
+    void transmit(Ticket&& ticket);
     void receive(wire::PacketPtr packet, Time arrival);
 
     // Loopback needs no link.
@@ -53,6 +53,9 @@ private:
     Ticket take_next();
     void send_next();
     void send(wire::PacketPtr packet, std::uint32_t length);
+    void turn_round(Time ready, Ticket& ticket);
+    void hear_own(const wire::Packet& multicast);
+    bool take_pause(const wire::Packet& packet, Time arrival);
     void loop_back(Ticket& ticket);
     void arrive(wire::PacketPtr& packet);
     void capture(wire::PacketPtr& packet) { probe(now(), Direction::receive, *packet); }

@@ -28,7 +28,7 @@ public:
     }
 
 private:
-    void announce(bool congested) {
+    [[gnu::noinline]] void announce(bool congested) {
         congested_ = congested;
         for (const auto& handler : handlers_) handler(congested);
     }

@@ -9,7 +9,7 @@ SendScheduler::SendScheduler(const Block& parent, const Config& config, std::str
       packet_time_(config.time_of(config.cycles.tx_packet)),
       timer_(scheduler(), sim::Callback<>::to<&SendScheduler::poll>(this)) {}
 
-void SendScheduler::activate(Flow& flow) {
+[[gnu::noinline]] void SendScheduler::activate(Flow& flow) {
     flow.queued = true;
     enqueue(flow);
     poll();

@@ -16,6 +16,10 @@ bool covers(const abi::CreateKey& spec, const Access& access) {
            access.length <= spec.length() - offset;
 }
 
+std::uint64_t group_id(const MemoryKey& key, std::uint64_t group) {
+    return key.serial * abi::max_key_pages + group;
+}
+
 // Calls `visit` for each data segment's share of the range, until it returns false.
 template <class Visit>
 bool for_each_access(const Wqe& wqe, Access access, std::uint64_t offset, std::uint64_t length, Visit visit) {
@@ -63,7 +67,7 @@ const MemoryKey* Translator::find(const Access& access) const {
     return key != nullptr && covers(key->spec, access) ? key : nullptr;
 }
 
-std::string Translator::explain(const Access& access) const {
+[[gnu::noinline]] std::string Translator::explain(const Access& access) const {
     const std::string name = fmt::format("{} {:#x}", is_remote(access) ? "rkey" : "lkey", access.key);
     const MemoryKey* key = objects_.key_slot(access.key);
     if (key == nullptr) return name + " does not exist";
@@ -95,18 +99,32 @@ bool Translator::map(const Access& access, Mapping& mapping) {
         mapping.refused = access;
         return false;
     }
-    mapping.ready = key_cache_.touch(key->serial, mapping.ready);
-    if (key->window()) {
-        Access within = access;
-        within.address += key->region_address - key->spec.address();
-        mapping.ready = key_cache_.touch(key->region->serial, mapping.ready);
-        map_pages(*key->region, within, mapping);
-    } else if (key->spec.physical()) {
+    map(*key, access, mapping);
+    return true;
+}
+
+void Translator::map(const MemoryKey& key, const Access& access, Mapping& mapping) {
+    mapping.ready = key_cache_.touch(key.serial, mapping.ready);
+    const std::uint32_t shift = key.spec.page_shift();
+    const std::uint64_t page = (access.address >> shift) - (key.spec.address() >> shift);
+    const std::uint64_t offset = access.address & ((std::uint64_t{1} << shift) - 1);
+    if (key.window() || key.spec.physical() || (offset + access.length - 1) >> shift != 0)
+        return map_any(key, access, mapping);
+    // One page of a region, as for most packets.
+    mapping.ready = translation_cache_.touch(group_id(key, page >> log_group_), mapping.ready);
+    mapping.pieces.push_back({key.pages[page] + offset, static_cast<std::uint32_t>(access.length)});
+}
+
+[[gnu::noinline]] void Translator::map_any(const MemoryKey& key, Access access, Mapping& mapping) {
+    if (key.window()) {
+        access.address += key.region_address - key.spec.address();
+        mapping.ready = key_cache_.touch(key.region->serial, mapping.ready);
+        map_pages(*key.region, access, mapping);
+    } else if (key.spec.physical()) {
         mapping.pieces.push_back({access.address, static_cast<std::uint32_t>(access.length)});
     } else {
-        map_pages(*key, access, mapping);
+        map_pages(key, access, mapping);
     }
-    return true;
 }
 
 void Translator::map_pages(const MemoryKey& key, const Access& access, Mapping& mapping) {
@@ -117,7 +135,7 @@ void Translator::map_pages(const MemoryKey& key, const Access& access, Mapping& 
     const Time key_known = mapping.ready;
     for (std::uint64_t group = start >> shift >> log_group_; group <= (end - 1) >> shift >> log_group_;
          ++group) {
-        const Time known = translation_cache_.touch(key.serial * abi::max_key_pages + group, key_known);
+        const Time known = translation_cache_.touch(group_id(key, group), key_known);
         mapping.ready = std::max(mapping.ready, known);
     }
     for (std::uint64_t at = start; at < end;) {

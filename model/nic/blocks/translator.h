@@ -40,6 +40,8 @@ public:
 
     // Whatever its range.
     const MemoryKey* usable(const Access& access) const;
+    // Null unless the key allows the access, which is of some bytes.
+    const MemoryKey* find(const Access& access) const;
     // Costs no time. An access of no bytes is always allowed, whatever its key.
     bool allows(const Access& access) const { return access.length == 0 || find(access) != nullptr; }
     // Why an access is not allowed, as "rkey 0x2c01 covers 0x1000..0x1fff, request ends at 0x2003".
@@ -49,6 +51,8 @@ public:
     bool map(const Access& access, Mapping& mapping);
     bool map(const Wqe& wqe, std::uint32_t pd, std::uint32_t rights, std::uint64_t offset,
              std::uint32_t length, Mapping& mapping);
+    // For a part of an access that find() has just allowed.
+    void map(const MemoryKey& key, const Access& access, Mapping& mapping);
     // Whether map() would succeed.
     bool allows(const Wqe& wqe, std::uint32_t pd, std::uint32_t rights, std::uint64_t offset,
                 std::uint32_t length, Access& refused) const;
@@ -60,7 +64,7 @@ public:
     const Cache& translation_cache() const { return translation_cache_; }
 
 private:
-    const MemoryKey* find(const Access& access) const;
+    void map_any(const MemoryKey& key, Access access, Mapping& mapping);
     void map_pages(const MemoryKey& key, const Access& access, Mapping& mapping);
 
     Objects& objects_;

@@ -84,6 +84,9 @@ public:
 
     sim::Callback<const Request&, const Response&> shadow;
 
+protected:
+    Logic& logic() { return logic_; }
+
 private:
     Logic logic_;
 };
@@ -112,7 +115,7 @@ public:
     // Whether a call made now would have its response before it returns.
     bool answers_at_once() const { return !twin_ && !busy_; }
 
-    void call(const Request& request, Handler handler, Note&& note) {
+    [[gnu::noinline]] void call(const Request& request, Handler handler, Note&& note) {
         if (!answers_at_once()) {
             callers_.push({handler, std::move(note)});
             waiting_.push(request);
@@ -122,6 +125,29 @@ public:
             busy_ = false;
         }
         if (!waiting_.empty()) drain();
+    }
+
+    // For the paths that every packet takes. If nothing replaces the logic, shadows it or is ahead, then
+    // `use(logic)` stands for one request and the handling of its response. Otherwise it returns false.
+    template <class Use>
+    bool try_at_once(Use use) {
+        if (!answers_at_once() || this->shadow) [[unlikely]] {
+            return false;
+        }
+        busy_ = true;
+        use(this->logic());
+        busy_ = false;
+        if (!waiting_.empty()) [[unlikely]] {
+            drain();
+        }
+        return true;
+    }
+
+    // The same as call(), in a form that the compiler can see through.
+    template <auto Method, class T, class MakeRequest>
+    void call(MakeRequest request, T* caller, Note& note) {
+        if (try_at_once([&](Logic& logic) { (caller->*Method)(logic.handle(request()), note); })) return;
+        call(request(), Handler::template to<Method>(caller), std::move(note));
     }
 
 private:
@@ -138,7 +164,7 @@ private:
         if (!nested) drain();
     }
 
-    void drain() {
+    [[gnu::noinline]] void drain() {
         while (!busy_ && !waiting_.empty() && (!twin_ || twin_->ready())) {
             busy_ = true;
             const Request request = waiting_.pop();
@@ -148,9 +174,9 @@ private:
     }
 
     std::unique_ptr<Twin<Request, Response>> twin_;
+    bool busy_ = false;
     sim::Fifo<Request> waiting_;
     sim::Fifo<Caller> callers_;
-    bool busy_ = false;
 };
 
 }  // namespace rnicsim::nic

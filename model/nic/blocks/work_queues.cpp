@@ -55,7 +55,7 @@ void WorkQueues::started(Qp& qp, std::uint32_t index) {
     fetch(qp, qp.send);
 }
 
-void WorkQueues::fetch(Qp& qp, WorkQueue& queue) {
+[[gnu::noinline]] void WorkQueues::fetch(Qp& qp, WorkQueue& queue) {
     while (const std::uint32_t count = queue.next_fetch(core_.config.wqe_prefetch)) {
         const std::uint64_t address = queue.slot_address(queue.requested);
         queue.requested += count;
@@ -120,7 +120,7 @@ void WorkQueues::complete_send(Qp& qp, abi::CompletionStatus status) {
     retire(qp, qp.send, &entry);
 }
 
-void WorkQueues::complete_receive(Qp& qp, abi::Cqe entry) {
+[[gnu::noinline]] void WorkQueues::complete_receive(Qp& qp, abi::Cqe entry) {
     if (const auto claim = std::exchange(qp.claim, std::nullopt)) {
         const Srq* srq = core_.objects.srqs.find(claim->srq);
         if (srq == nullptr) return;
@@ -146,12 +146,12 @@ void WorkQueues::release_claim(Qp& qp) {
     complete_receive(qp, abi::Cqe().set_status(abi::CompletionStatus::flushed));
 }
 
-void WorkQueues::flush_sends(Qp& qp) {
+[[gnu::noinline]] void WorkQueues::flush_sends(Qp& qp) {
     qp.state = abi::QpState::sqe;
     flush(qp, qp.send);
 }
 
-void WorkQueues::flush(Qp& qp) {
+[[gnu::noinline]] void WorkQueues::flush(Qp& qp) {
     const bool first = std::exchange(qp.state, abi::QpState::error) != abi::QpState::error;
     flush(qp, qp.send);
     flush(qp, qp.recv);
@@ -160,7 +160,7 @@ void WorkQueues::flush(Qp& qp) {
         events_.raise(*qp.async_eq, abi::EventType::last_wqe_reached, qp.number());
 }
 
-void WorkQueues::flush(Qp& qp, WorkQueue& queue) {
+[[gnu::noinline]] void WorkQueues::flush(Qp& qp, WorkQueue& queue) {
     const abi::Cqe entry = abi::Cqe().set_status(abi::CompletionStatus::flushed);
     for (std::uint32_t index = queue.completed; index != queue.posted; ++index) {
         ++flushed_;
@@ -170,7 +170,7 @@ void WorkQueues::flush(Qp& qp, WorkQueue& queue) {
     queue.restart_at(queue.posted);
 }
 
-void WorkQueues::fail(Qp& qp) {
+[[gnu::noinline]] void WorkQueues::fail(Qp& qp) {
     if (qp.failed()) return;
     events_.raise(*qp.async_eq, abi::EventType::qp_fatal, qp.number());
     flush(qp);

@@ -119,7 +119,7 @@ void Governor::clear(const nic::Qp& qp) {
     pace->state = {};
 }
 
-void Governor::charge(Pace& pace, const nic::Qp& qp, Ticket& ticket) {
+[[gnu::noinline]] void Governor::charge(Pace& pace, const nic::Qp& qp, Ticket& ticket) {
     Pace::State& state = pace.state;
     if (!state.connected) return;
     // A packet that the scheduler has kept waiting does not put off the next, but idle time is not saved up.
@@ -203,7 +203,7 @@ void Governor::set_class(const Pace& pace, wire::Packet& packet) {
     }
 }
 
-void Governor::notify(const nic::Qp& qp, const wire::Packet& packet) {
+[[gnu::noinline]] void Governor::notify(const nic::Qp& qp, const wire::Packet& packet) {
     if (packet.headers.roce_v1) return;  // a GRH has no ECN
     ++marked_;
     if (qp.type == abi::QpType::ud || qp.failed()) return;
@@ -219,7 +219,7 @@ void Governor::notify(const nic::Qp& qp, const wire::Packet& packet) {
     send_(ticket);
 }
 
-void Governor::take_cnp(const nic::Qp& qp) {
+[[gnu::noinline]] void Governor::take_cnp(const nic::Qp& qp) {
     Pace* pace = find(qp);
     if (pace == nullptr || !pace->state.ecn_capable) {
         ++cnps_ignored_;
@@ -233,11 +233,11 @@ void Governor::take_cnp(const nic::Qp& qp) {
     review(*pace);
 }
 
-void Governor::departed(const nic::Qp& qp) {
+[[gnu::noinline]] void Governor::departed(const nic::Qp& qp) {
     if (std::optional<Pace::Sample>& sample = find(qp)->state.sample) sample->departure = now();
 }
 
-void Governor::time_answer(const nic::Qp& qp, const wire::Headers& headers) {
+[[gnu::noinline]] void Governor::time_answer(const nic::Qp& qp, const wire::Headers& headers) {
     Pace* pace = find(qp);
     if (pace == nullptr || !pace->state.sample) return;
     const Pace::Sample sample = *pace->state.sample;

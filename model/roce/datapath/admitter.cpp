@@ -24,23 +24,24 @@ std::uint32_t rights_for(const wire::Headers& headers, Operation operation) {
 
 }  // namespace
 
-Ruling Admitter::rule(const nic::Qp& qp, const Connection::State& state, const wire::Packet& packet) const {
+void Admitter::rule(const nic::Qp& qp, const Connection::State& state, const wire::Packet& packet,
+                    Ruling& ruling) const {
     const wire::OpcodeInfo& info = wire::info(packet.headers.bth.opcode);
-    Ruling ruling{.pd = qp.pd, .srq = qp.srq};
-    if (info.response() || info.operation == Operation::unknown) return ruling;
+    ruling = {.pd = qp.pd, .srq = qp.srq};
+    if (info.response() || info.operation == Operation::unknown) return;
     if (qp.type == abi::QpType::xrc_target && !find_srq(qp, packet, ruling)) {
         ruling.admission = Admission::bad_srq;
-        return ruling;
+        return;
     }
     ruling.offset = qp.type == abi::QpType::ud ? abi::header_area : info.first ? 0 : state.received;
     if (needs_receive(info)) ruling.admission = check_receive(qp, packet, ruling);
     if (ruling.admission == Admission::ok && info.operation != Operation::send) {
         ruling.admission = check_memory(qp, state, packet, ruling);
     }
-    return ruling;
 }
 
-bool Admitter::find_srq(const nic::Qp& qp, const wire::Packet& packet, Ruling& ruling) const {
+[[gnu::noinline]] bool Admitter::find_srq(const nic::Qp& qp, const wire::Packet& packet,
+                                          Ruling& ruling) const {
     ruling.srq = objects_.srqs.find(packet.headers.xrc_srq);
     if (ruling.srq == nullptr || ruling.srq->xrc_domain != qp.pd || ruling.srq->failed) return false;
     ruling.pd = ruling.srq->pd;
@@ -49,7 +50,8 @@ bool Admitter::find_srq(const nic::Qp& qp, const wire::Packet& packet, Ruling& r
            objects_.srqs.find(qp.claim->srq) == ruling.srq;
 }
 
-Admission Admitter::check_receive(const nic::Qp& qp, const wire::Packet& packet, Ruling& ruling) const {
+[[gnu::noinline]] Admission Admitter::check_receive(const nic::Qp& qp, const wire::Packet& packet,
+                                                    Ruling& ruling) const {
     const nic::WorkQueue& queue = ruling.srq != nullptr ? ruling.srq->queue : qp.recv;
     if (!qp.claim && queue.held.empty()) {
         ruling.awaits_wqe = queue.posted != queue.completed;
@@ -91,7 +93,9 @@ Admission Admitter::check_memory(const nic::Qp& qp, const Connection::State& sta
         access.address = key->spec.address();
         access.length = key->spec.physical() ? 0 : key->spec.length();
     }
-    return translator_.allows(access) ? Admission::ok : Admission::access_error;
+    if (access.length == 0) return Admission::ok;
+    ruling.key = translator_.find(access);
+    return ruling.key != nullptr ? Admission::ok : Admission::access_error;
 }
 
 std::string Admitter::explain(const nic::Qp& qp, const wire::Packet& packet, const Ruling& ruling,

@@ -16,8 +16,9 @@ struct Ruling {
     std::uint32_t pd = 0;
     nic::Srq* srq = nullptr;
     const nic::Wqe* receive = nullptr;
-    std::uint32_t offset = 0;  // of the payload in the receive
-    nic::Access access;        // by the request's own key, or the one that was refused
+    std::uint32_t offset = 0;             // of the payload in the receive
+    nic::Access access;                   // by the request's own key, or the one that was refused
+    const nic::MemoryKey* key = nullptr;  // that allows `access`, unless that is of no bytes
 };
 
 // A receive's buffers belong to the PD of its queue.
@@ -30,8 +31,9 @@ public:
     Admitter(nic::Objects& objects, const nic::Translator& translator, const nic::KeyOperations& keys)
         : objects_(objects), translator_(translator), keys_(keys) {}
 
-    // The ruling's pointers hold only until the queues next change.
-    Ruling rule(const nic::Qp& qp, const Connection::State& state, const wire::Packet& packet) const;
+    // The ruling's pointers hold only until the queues or keys next change.
+    void rule(const nic::Qp& qp, const Connection::State& state, const wire::Packet& packet,
+              Ruling& ruling) const;
     // Why the engine gave a verdict against the packet.
     std::string explain(const nic::Qp& qp, const wire::Packet& packet, const Ruling& ruling,
                         Verdict verdict) const;

@@ -18,7 +18,8 @@ AtomicUnit::AtomicUnit(nic::Core& core, nic::Translator& translator, Sequencer& 
       sequencer_(sequencer),
       cost_(core.config.time_of(core.config.cycles.atomic)) {}
 
-bool AtomicUnit::execute(const nic::Qp& qp, const wire::Packet& request, nic::Access access) {
+[[gnu::noinline]] bool AtomicUnit::execute(const nic::Qp& qp, const wire::Packet& request,
+                                           nic::Access access) {
     const wire::Headers& headers = request.headers;
     const Opcode opcode = wire::in_service(headers.bth.opcode, wire::Service::rc);
     if (opcode == Opcode::flush) access.length = std::min<std::uint64_t>(access.length, 1);

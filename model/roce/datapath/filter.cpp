@@ -16,6 +16,17 @@ bool hears(const nic::Qp* qp, const Ticket& ticket) {
     return qp != nullptr && qp->state >= abi::QpState::rtr && qp->attributes.port() == (ticket.port != 0);
 }
 
+nic::GidEntry addressee(const wire::Headers& headers) {
+    nic::GidEntry entry{headers.ip.destination,
+                        headers.ethernet.destination,
+                        {},
+                        headers.roce_v1 ? abi::GidType::roce_v1 : abi::GidType::roce_v2};
+    // VLAN 0 only carries a priority.
+    if (const std::uint16_t vlan = headers.ethernet.vlan_tci.value_or(0) & 0xfff; vlan != 0)
+        entry.vlan_id = vlan;
+    return entry;
+}
+
 }  // namespace
 
 Filter::Filter(nic::Core& core, nic::GidUnit& gids, nic::Events& events, Governor& governor,
@@ -29,30 +40,30 @@ Filter::Filter(nic::Core& core, nic::GidUnit& gids, nic::Events& events, Governo
       packet_time_(core.config.time_of(core.config.cycles.rx_packet)),
       passed_(scheduler(), next) {}
 
-void Filter::take(Ticket ticket) {
-    const wire::PacketPtr& packet = ticket.packet;
-    const wire::DecodeError error = packet->decoded ? wire::DecodeError::none : wire::decode(*packet);
-    if (error != wire::DecodeError::none) {
-        ++(error == wire::DecodeError::not_roce ? not_roce_ : malformed_);
-        return info("frame of {} bytes dropped: {}", packet->length(), wire::describe(error));
-    }
-    const IcrcUnit::Request request{packet.get(), true};
-    icrc_.call(request, IcrcPort::Handler::to<&Filter::checked>(this), std::move(ticket));
+[[gnu::flatten]] void Filter::take(wire::PacketPtr& packet, std::uint8_t port) {
+    if (!packet->decoded && !decode(*packet)) return;
+    Ticket ticket{.packet = std::move(packet), .port = port};
+    icrc_.call<&Filter::checked>([&] { return IcrcUnit::Request{ticket.packet.get(), true}; }, this, ticket);
+}
+
+[[gnu::noinline]] bool Filter::decode(wire::Packet& packet) {
+    const wire::DecodeError error = wire::decode(packet);
+    if (error == wire::DecodeError::none) return true;
+    ++(error == wire::DecodeError::not_roce ? not_roce_ : malformed_);
+    info("frame of {} bytes dropped: {}", packet.length(), wire::describe(error));
+    return false;
 }
 
 void Filter::checked(const IcrcUnit::Response& response, Ticket& ticket) {
     const wire::Headers& headers = ticket.packet->headers;
     if (!response.good) return drop(icrc_errors_, headers, "its ICRC is wrong");
     if (wire::is_multicast(headers.ip.destination)) return multicast(ticket);
-    nic::GidEntry wanted{headers.ip.destination,
-                         headers.ethernet.destination,
-                         {},
-                         headers.roce_v1 ? abi::GidType::roce_v1 : abi::GidType::roce_v2};
-    // VLAN 0 only carries a priority.
-    if (const std::uint16_t vlan = headers.ethernet.vlan_tci.value_or(0) & 0xfff; vlan != 0)
-        wanted.vlan_id = vlan;
-    gids_.port().call({nic::GidTable::Operation::match, 0, wanted, ticket.port},
-                      nic::GidUnit::Port::Handler::to<&Filter::matched>(this), std::move(ticket));
+    gids_.port().call<&Filter::matched>(
+        [&] {
+            return nic::GidTable::Request{nic::GidTable::Operation::match, 0, addressee(headers),
+                                          ticket.port};
+        },
+        this, ticket);
 }
 
 void Filter::matched(const nic::GidTable::Response& response, Ticket& ticket) {
@@ -70,7 +81,7 @@ void Filter::matched(const nic::GidTable::Response& response, Ticket& ticket) {
     pass(*qp, ticket);
 }
 
-void Filter::multicast(Ticket& ticket) {
+[[gnu::noinline]] void Filter::multicast(Ticket& ticket) {
     const wire::Headers& headers = ticket.packet->headers;
     const auto group = core_.objects.groups.find(headers.ip.destination);
     if (group == core_.objects.groups.end() || headers.bth.dest_qp != abi::multicast_qpn) {
@@ -83,7 +94,7 @@ void Filter::multicast(Ticket& ticket) {
 }
 
 // Holding datagrams lets a driver put off making its management QP until someone asks for it.
-void Filter::manage(Ticket& ticket) {
+[[gnu::noinline]] void Filter::manage(Ticket& ticket) {
     // A longer one would overrun its receive, and so let any peer put the QP in error.
     if (ticket.packet->payload_length() > wire::cm::mad_bytes)
         return drop(malformed_, ticket.packet->headers, "it is longer than a MAD");
@@ -126,7 +137,8 @@ void Filter::pass(const nic::Qp& qp, Ticket& ticket) {
     passed_.pass(ready, std::move(ticket));
 }
 
-void Filter::drop(std::uint64_t& reason, const wire::Headers& headers, std::string_view why) {
+[[gnu::noinline]] void Filter::drop(std::uint64_t& reason, const wire::Headers& headers,
+                                    std::string_view why) {
     ++reason;
     info("packet from {} to qp {:#x} at {}, PSN {}, dropped: {}", wire::to_string(headers.ip.source),
          headers.bth.dest_qp, wire::to_string(headers.ip.destination), headers.bth.psn.value(), why);

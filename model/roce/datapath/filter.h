@@ -19,7 +19,7 @@ public:
 
     template <std::uint8_t Port>
     void receive(wire::PacketPtr& packet) {
-        take({.packet = std::move(packet), .port = Port});
+        take(packet, Port);
     }
 
     // Of the datagrams that wait for a management QP.
@@ -27,7 +27,8 @@ public:
     void drop_held() { held_ = {}; }
 
 private:
-    void take(nic::Ticket ticket);
+    void take(wire::PacketPtr& packet, std::uint8_t port);
+    bool decode(wire::Packet& packet);
     void checked(const IcrcUnit::Response& response, nic::Ticket& ticket);
     void matched(const nic::GidTable::Response& response, nic::Ticket& ticket);
     void multicast(nic::Ticket& ticket);

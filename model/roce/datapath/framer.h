@@ -36,10 +36,12 @@ public:
 private:
     void address(const nic::GidTable::Response& response, nic::Ticket& ticket);
     void seal(const IcrcUnit::Response& response, nic::Ticket& ticket);
+    void abandon(nic::Ticket& ticket);
+    void lack_source(nic::Ticket& ticket, std::string_view entry);
 
     nic::Objects& objects_;
     nic::GidUnit& gids_;
-    std::deque<nic::Port>& ports_;
+    std::array<nic::Port*, abi::max_ports> ports_{};
     Sequencer& sequencer_;
     IcrcPort icrc_;
 

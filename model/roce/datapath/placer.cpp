@@ -41,21 +41,27 @@ void Placer::place_request(nic::Qp& qp, Connection::State& state, const wire::Pa
         nic::Access access = ruling.access;
         access.length = packet->payload_length();
         mapping_.restart(core_.now());
-        translator_.map(access, mapping_);
+        if (access.length != 0) translator_.map(*ruling.key, access, mapping_);
         scatter_.write(qp, mapping_, packet);
-    } else {
-        if (info.deth) {
-            const auto area = wire::header_area(*packet);
-            const wire::PacketPtr header = core_.context().packets.with_payload(abi::header_area);
-            std::copy(area.begin(), area.end(), header->payload());
-            place(qp, *ruling.receive, buffer_pd(qp, ruling), 0, header);
-        }
-        place(qp, *ruling.receive, buffer_pd(qp, ruling), ruling.offset, packet);
     }
-    if (!needs_receive(info)) return;
+    if (needs_receive(info)) use_receive(qp, state.received, packet, ruling);
+}
+
+[[gnu::noinline]] void Placer::use_receive(nic::Qp& qp, std::uint32_t received, const wire::PacketPtr& packet,
+                                           const Ruling& ruling) {
+    const wire::Headers& headers = packet->headers;
+    const wire::OpcodeInfo& info = wire::info(headers.bth.opcode);
+    if (info.deth) {
+        const auto area = wire::header_area(*packet);
+        const wire::PacketPtr header = core_.context().packets.with_payload(abi::header_area);
+        std::copy(area.begin(), area.end(), header->payload());
+        place(qp, *ruling.receive, buffer_pd(qp, ruling), 0, header);
+    }
+    if (info.operation == Operation::send)
+        place(qp, *ruling.receive, buffer_pd(qp, ruling), ruling.offset, packet);
     claim(qp, ruling);
     if (info.ieth) keys_.invalidate(headers.immediate);
-    if (info.last) queues_.complete_receive(qp, describe(qp, headers, state.received));
+    if (info.last) queues_.complete_receive(qp, describe(qp, headers, received));
 }
 
 std::optional<nic::Access> Placer::place_response(nic::Qp& qp, const EngineResponse& response,

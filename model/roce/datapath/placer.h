@@ -21,6 +21,8 @@ public:
     void fail_receive(nic::Qp& qp, const Ruling& ruling, CompletionStatus status);
 
 private:
+    void use_receive(nic::Qp& qp, std::uint32_t received, const wire::PacketPtr& packet,
+                     const Ruling& ruling);
     void claim(nic::Qp& qp, const Ruling& ruling);
     bool place(const nic::Qp& qp, const nic::Wqe& wqe, std::uint32_t pd, std::uint32_t offset,
                const wire::PacketPtr& data);

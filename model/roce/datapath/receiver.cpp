@@ -46,12 +46,18 @@ Receiver::Receiver(nic::Core& core, nic::Translator& translator, nic::KeyOperati
       placer_(core, translator, keys, queues),
       atomics_(core, translator, sequencer) {}
 
-void Receiver::take(Ticket& ticket) {
-    backlog_.push(std::move(ticket));
-    resume();
+[[gnu::flatten]] void Receiver::take(Ticket& ticket) {
+    nic::Qp* qp = core_.objects.qps.find(ticket.qp);
+    if (!asking_ && backlog_.empty() && qp != nullptr && !sequencer_.connection(*qp).state.selective &&
+        rule(*qp, *ticket.packet)) [[likely]] {
+        ask(*qp, ticket);
+    } else {
+        backlog_.push(std::move(ticket));
+    }
+    if (!backlog_.empty()) resume();
 }
 
-void Receiver::resume() {
+[[gnu::noinline]] void Receiver::resume() {
     while (!asking_ && !backlog_.empty()) {
         nic::Qp* qp = core_.objects.qps.find(backlog_.front().qp);
         if (qp == nullptr) {
@@ -59,24 +65,35 @@ void Receiver::resume() {
             core_.receive_buffer.refund(backlog_.pop().packet->length());
             continue;
         }
-        const Connection::State& state = sequencer_.connection(*qp).state;
-        if (state.selective && !selective_.passes(*qp, backlog_.front().packet)) {
+        if (sequencer_.connection(*qp).state.selective && !selective_.passes(*qp, backlog_.front().packet)) {
             core_.receive_buffer.refund(backlog_.pop().packet->length());
             selective_.refresh(*qp);
             continue;
         }
-        ruling_ = admitter_.rule(*qp, state, *backlog_.front().packet);
-        if (ruling_.awaits_wqe) {
+        if (!rule(*qp, *backlog_.front().packet)) {
             wqe_stalls_ += std::exchange(stalled_, true) ? 0 : 1;
             return;
         }
-        stalled_ = false;
-        asking_ = true;
-        ruling_holds_ = sequencer_.answers_at_once();
         Ticket ticket = backlog_.pop();
-        const Arrival arrival = arrival_of(*ticket.packet, ruling_);
-        sequencer_.send(*qp, arrival, Sequencer::Handler::to<&Receiver::judged>(this), std::move(ticket));
+        ask(*qp, ticket);
     }
+}
+
+// False if the packet must wait for its receive to be fetched.
+bool Receiver::rule(const nic::Qp& qp, const wire::Packet& packet) {
+    admitter_.rule(qp, sequencer_.connection(qp).state, packet, ruling_);
+    return !ruling_.awaits_wqe;
+}
+
+[[gnu::noinline]] void Receiver::rule_again(const nic::Qp& qp, const wire::Packet& packet) {
+    rule(qp, packet);
+}
+
+void Receiver::ask(nic::Qp& qp, Ticket& ticket) {
+    stalled_ = false;
+    asking_ = true;
+    ruling_holds_ = sequencer_.answers_at_once();
+    sequencer_.send<&Receiver::judged>(qp, arrival_of(*ticket.packet, ruling_), this, ticket);
 }
 
 void Receiver::judged(nic::Qp* qp, const EngineResponse& response, Ticket& ticket) {
@@ -84,17 +101,26 @@ void Receiver::judged(nic::Qp* qp, const EngineResponse& response, Ticket& ticke
         ++wrong_state_;
     } else {
         // Keys and queues may have changed while the engine had the packet.
-        if (!ruling_holds_) ruling_ = admitter_.rule(*qp, sequencer_.connection(*qp).state, *ticket.packet);
+        if (!ruling_holds_) rule_again(*qp, *ticket.packet);
         act(*qp, response, ticket.packet);
         if (sequencer_.connection(*qp).state.selective)
             selective_.judged(*qp, *ticket.packet, response.verdict);
     }
     core_.receive_buffer.refund(ticket.packet->length());
     asking_ = false;
-    resume();
+    if (!backlog_.empty()) resume();
 }
 
 void Receiver::act(nic::Qp& qp, const EngineResponse& response, const wire::PacketPtr& packet) {
+    if (response.verdict == Verdict::acknowledged) return;
+    if (response.verdict != Verdict::accepted) return reject(qp, response, packet);
+    ++accepted_;
+    if (wire::info(packet->headers.bth.opcode).response()) return take_response(qp, response, packet);
+    execute(qp, packet);
+}
+
+[[gnu::noinline]] void Receiver::reject(nic::Qp& qp, const EngineResponse& response,
+                                        const wire::PacketPtr& packet) {
     const wire::Bth& bth = packet->headers.bth;
     const auto drop = [&](std::uint64_t& reason, std::string_view why) {
         ++reason;
@@ -102,12 +128,6 @@ void Receiver::act(nic::Qp& qp, const EngineResponse& response, const wire::Pack
              why);
     };
     switch (response.verdict == Verdict::discarded ? response.reason : response.verdict) {
-        case Verdict::accepted:
-            ++accepted_;
-            return wire::info(bth.opcode).response() ? take_response(qp, response, packet)
-                                                     : execute(qp, packet);
-        case Verdict::acknowledged:
-            return;
         case Verdict::duplicate:
             return drop(duplicates_, "it is a duplicate");
         case Verdict::gap:
@@ -130,7 +150,7 @@ void Receiver::act(nic::Qp& qp, const EngineResponse& response, const wire::Pack
     }
 }
 
-void Receiver::discard(const nic::Qp& qp, Verdict reason, const wire::Packet& packet) {
+[[gnu::noinline]] void Receiver::discard(const nic::Qp& qp, Verdict reason, const wire::Packet& packet) {
     ++discarded_;
     warn("qp {:#x} {} dropped with its message: {}", qp.number(), name_of(packet.headers.bth.opcode),
          admitter_.explain(qp, packet, ruling_, reason));
@@ -157,7 +177,8 @@ void Receiver::execute(nic::Qp& qp, const wire::PacketPtr& packet) {
     }
 }
 
-void Receiver::take_response(nic::Qp& qp, const EngineResponse& response, const wire::PacketPtr& packet) {
+[[gnu::noinline]] void Receiver::take_response(nic::Qp& qp, const EngineResponse& response,
+                                               const wire::PacketPtr& packet) {
     const std::optional<nic::Access> refused = placer_.place_response(qp, response, packet);
     if (!refused) return;
     ++refused_;
@@ -179,7 +200,7 @@ void Receiver::refuse(nic::Qp& qp, Verdict verdict, const wire::Packet& packet) 
 }
 
 // The engine has accepted a request that can no longer be carried out.
-void Receiver::break_off(nic::Qp& qp, const wire::Packet& packet) {
+[[gnu::noinline]] void Receiver::break_off(nic::Qp& qp, const wire::Packet& packet) {
     ++refused_;
     warn("qp {:#x} {} broken off: {}", qp.number(), name_of(packet.headers.bth.opcode),
          admitter_.explain(qp, packet, ruling_, Verdict::not_admitted));

@@ -21,8 +21,12 @@ public:
     std::uint64_t accepted() const { return accepted_; }
 
 private:
+    bool rule(const nic::Qp& qp, const wire::Packet& packet);
+    void rule_again(const nic::Qp& qp, const wire::Packet& packet);
+    void ask(nic::Qp& qp, nic::Ticket& ticket);
     void judged(nic::Qp* qp, const EngineResponse& response, nic::Ticket& ticket);
     void act(nic::Qp& qp, const EngineResponse& response, const wire::PacketPtr& packet);
+    void reject(nic::Qp& qp, const EngineResponse& response, const wire::PacketPtr& packet);
     void execute(nic::Qp& qp, const wire::PacketPtr& packet);
     void take_response(nic::Qp& qp, const EngineResponse& response, const wire::PacketPtr& packet);
     void discard(const nic::Qp& qp, Verdict reason, const wire::Packet& packet);

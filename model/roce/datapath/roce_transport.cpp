@@ -62,7 +62,7 @@ void RoceTransport::send_fetched(nic::Qp& qp, const nic::Wqe& wqe) {
         post = {wqe.control().opcode(), wqe.control().fence(), static_cast<std::uint32_t>(wqe.length)};
     }
     post.wqe = qp.send.fetched() - 1;
-    sequencer_.send(qp, post);
+    sequencer_.post(qp, post);
 }
 
 std::string RoceTransport::describe_wait(const nic::Qp& qp) const {

@@ -87,12 +87,13 @@ void SelectiveRepeat::refresh(const nic::Qp& qp) {
     connection.scheduler->set_sendable(connection.requests, own.recovery->sendable(Side::requester));
 }
 
-bool SelectiveRepeat::takes_grant(const nic::Qp& qp, Side side) const {
+[[gnu::noinline]] bool SelectiveRepeat::takes_grant(const nic::Qp& qp, Side side) const {
     return slot(qp).recovery->has_transmission(side);
 }
 
-const Departure* SelectiveRepeat::choose(nic::Qp& qp, Side side, const EngineResponse& response,
-                                         nic::Ticket& ticket) {
+[[gnu::noinline]] const Departure* SelectiveRepeat::choose(nic::Qp& qp, Side side,
+                                                           const EngineResponse& response,
+                                                           nic::Ticket& ticket) {
     Recovery& recovery = *slot(qp).recovery;
     std::optional<std::uint16_t> path;
     if (response.departure) {
@@ -140,7 +141,7 @@ bool SelectiveRepeat::passes(const nic::Qp& qp, const wire::PacketPtr& packet) {
     return fate == Fate::passes;
 }
 
-void SelectiveRepeat::judged(nic::Qp& qp, const wire::Packet& packet, Verdict verdict) {
+[[gnu::noinline]] void SelectiveRepeat::judged(nic::Qp& qp, const wire::Packet& packet, Verdict verdict) {
     slot(qp).recovery->judged(packet, verdict, now());
     release(qp);
 }

@@ -27,6 +27,8 @@ Sequencer::Sequencer(nic::Core& core, nic::WorkQueues& queues, nic::Events& even
       engine_(QpEngine(core.config.ack_request_interval), core, "qp_engine", core.config.twin_jitter) {
     schedulers_.emplace_back(core, core.config);
     if (core.config.ports > 1) schedulers_.emplace_back(core, core.config, "scheduler2");
+    for (std::size_t port = 0; port < schedulers_.size(); ++port)
+        scheduler_by_port_[port] = &schedulers_[port];
 }
 
 void Sequencer::on_reply(sim::Callback<nic::Qp&, const Reply&> offer, sim::Callback<nic::Qp&> due) {
@@ -36,7 +38,8 @@ void Sequencer::on_reply(sim::Callback<nic::Qp&, const Reply&> offer, sim::Callb
 
 void Sequencer::open(const nic::Qp& qp) {
     while (connections_.size() <= qp.ref.index) {
-        connections_.emplace_back(*this, static_cast<std::uint32_t>(connections_.size()));
+        connections_.push_back(
+            std::make_unique<Connection>(*this, static_cast<std::uint32_t>(connections_.size())));
     }
     Connection& own = connection(qp);
     own.scheduler = &schedulers_[qp.attributes.port() ? 1 : 0];
@@ -53,10 +56,15 @@ void Sequencer::clear(const nic::Qp& qp) {
     cleared.scheduler->remove(cleared.responses);
 }
 
-void Sequencer::send(nic::Qp& qp, const Input& input, Handler handler, nic::Ticket ticket) {
+[[gnu::noinline]] void Sequencer::send(nic::Qp& qp, const Input& input, Handler handler, nic::Ticket ticket) {
     ticket.qp = qp.ref;
     engine_.call({qp.ref.index, input}, decltype(engine_)::Handler::to<&Sequencer::respond>(this),
                  {handler, std::move(ticket)});
+}
+
+[[gnu::flatten]] void Sequencer::post(nic::Qp& qp, const Post& post) {
+    if (!engine_.try_at_once([&](QpEngine& engine) { apply(qp, engine.handle(qp.ref.index, post)); }))
+        send(qp, post);
 }
 
 void Sequencer::respond(const EngineResponse& response, Note& note) {
@@ -67,6 +75,18 @@ void Sequencer::respond(const EngineResponse& response, Note& note) {
 }
 
 void Sequencer::apply(nic::Qp& qp, const EngineResponse& response) {
+    Connection& own = connection(qp);
+    if (response.timer != TimerAction::keep || response.completed > 0 || response.setback != Setback::none ||
+        response.error != CompletionStatus::success || response.reply || response.state != qp.state ||
+        response.drained)
+        take_news(qp, response);
+    if (own.state.selective) return observe_(qp, response);
+    own.scheduler->set_sendable(own.responses, response.can_respond);
+    own.scheduler->set_sendable(own.requests, response.can_request);
+}
+
+// A packet in the middle of a message brings none.
+[[gnu::noinline]] void Sequencer::take_news(nic::Qp& qp, const EngineResponse& response) {
     Connection& own = connection(qp);
     if (response.timer != TimerAction::keep) set_timer(own, response);
     if (response.completed > 0) own.state.setback = Setback::none;
@@ -85,9 +105,6 @@ void Sequencer::apply(nic::Qp& qp, const EngineResponse& response) {
     if (response.drained && qp.attributes.notify_drained()) {
         events_.raise(*qp.async_eq, abi::EventType::send_queue_drained, qp.number());
     }
-    if (own.state.selective) return observe_(qp, response);
-    own.scheduler->set_sendable(own.responses, response.can_respond);
-    own.scheduler->set_sendable(own.requests, response.can_request);
 }
 
 void Sequencer::complete(nic::Qp& qp, std::uint32_t successes, CompletionStatus error) {
@@ -101,13 +118,13 @@ void Sequencer::complete(nic::Qp& qp, std::uint32_t successes, CompletionStatus 
     queues_.complete_send(qp, error);
 }
 
-void Sequencer::fail_send(nic::Qp& qp, std::uint32_t wqe, CompletionStatus status) {
+[[gnu::noinline]] void Sequencer::fail_send(nic::Qp& qp, std::uint32_t wqe, CompletionStatus status) {
     complete(qp, wqe - qp.send.completed, status);
     queues_.flush(qp);
     send(qp, Abort{});
 }
 
-void Sequencer::break_off(nic::Qp& qp, const ResponseFault& fault) {
+[[gnu::noinline]] void Sequencer::break_off(nic::Qp& qp, const ResponseFault& fault) {
     if (!qp.failed()) {
         const bool access = fault.code == wire::NakCode::remote_access;
         events_.raise(*qp.async_eq, access ? abi::EventType::qp_access_error : abi::EventType::qp_fatal,
@@ -140,7 +157,7 @@ Time Sequencer::spread(Time timeout) {
                      : timeout + std::chrono::duration_cast<Time>(timeout * most * spread_.uniform());
 }
 
-void Sequencer::report_setback(const nic::Qp& qp, const EngineResponse& response) {
+[[gnu::noinline]] void Sequencer::report_setback(const nic::Qp& qp, const EngineResponse& response) {
     switch (response.setback) {
         case Setback::sequence_nak:
             ++sequence_naks_;

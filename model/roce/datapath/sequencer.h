@@ -60,16 +60,29 @@ public:
     void on_selective(sim::Callback<nic::Qp&, const EngineResponse&> observe) { observe_ = observe; }
 
     void send(nic::Qp& qp, const Input& input, Handler handler = {}, nic::Ticket ticket = {});
+    // The same, in a form that the compiler can see through.
+    template <auto Method, class Kind, class T>
+    void send(nic::Qp& qp, const Kind& input, T* caller, nic::Ticket& ticket) {
+        const nic::Ref ref = ticket.qp = qp.ref;
+        const bool answered = engine_.try_at_once([&](QpEngine& engine) {
+            const EngineResponse response = engine.handle(ref.index, input);
+            (caller->*Method)(&qp, response, ticket);
+            if (qp.ref.epoch == ref.epoch) apply(qp, response);
+        });
+        if (!answered) send(qp, input, Handler::to<Method>(caller), std::move(ticket));
+    }
+    void post(nic::Qp& qp, const Post& post);
     bool answers_at_once() const { return engine_.answers_at_once(); }
     // Overrules the engine, which took a response whose data cannot be placed. Earlier WQEs succeed.
     void fail_send(nic::Qp& qp, std::uint32_t wqe, CompletionStatus status);
     // Fails the QP on a request that the engine has accepted, with an event here and a NAK to the peer.
     void break_off(nic::Qp& qp, const ResponseFault& fault);
 
-    Connection& connection(const nic::Qp& qp) { return connections_[qp.ref.index]; }
-    const Connection& connection(const nic::Qp& qp) const { return connections_[qp.ref.index]; }
+    Connection& connection(const nic::Qp& qp) { return *connections_[qp.ref.index]; }
+    const Connection& connection(const nic::Qp& qp) const { return *connections_[qp.ref.index]; }
     // Each port has its own, so that a paused port holds up no other.
     std::deque<nic::SendScheduler>& schedulers() { return schedulers_; }
+    nic::SendScheduler& scheduler_at(unsigned port) { return *scheduler_by_port_[port]; }
     nic::SendScheduler& scheduler_of(const nic::Qp& qp) { return *connection(qp).scheduler; }
     Governor& governor() { return governor_; }
     // Call it whenever the QP's port may have changed.
@@ -91,6 +104,7 @@ private:
 
     void respond(const EngineResponse& response, Note& note);
     void apply(nic::Qp& qp, const EngineResponse& response);
+    void take_news(nic::Qp& qp, const EngineResponse& response);
     void complete(nic::Qp& qp, std::uint32_t successes, CompletionStatus error);
     void set_timer(Connection& connection, const EngineResponse& response);
     Time spread(Time timeout);
@@ -100,11 +114,12 @@ private:
     nic::WorkQueues& queues_;
     nic::Events& events_;
     std::deque<nic::SendScheduler> schedulers_;
+    std::array<nic::SendScheduler*, abi::max_ports> scheduler_by_port_{};
+    std::vector<std::unique_ptr<Connection>> connections_;
     nic::TwinPort<QpEngine, Note> engine_;
     sim::Callback<nic::Qp&, const Reply&> offer_reply_;
     sim::Callback<nic::Qp&> reply_due_;
     sim::Callback<nic::Qp&, const EngineResponse&> observe_;
-    std::deque<Connection> connections_;
     Governor governor_{core_};
     sim::Random spread_ = random("timeouts");
 

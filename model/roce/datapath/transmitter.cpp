@@ -39,7 +39,7 @@ void fill_request_headers(const nic::Wqe& wqe, const Departure& departure, wire:
     }
 }
 
-void fill_service_headers(const nic::Qp& qp, const nic::Wqe& wqe, Ticket& ticket) {
+[[gnu::noinline]] void fill_service_headers(const nic::Qp& qp, const nic::Wqe& wqe, Ticket& ticket) {
     wire::Headers& headers = ticket.packet->headers;
     if (qp.type == abi::QpType::xrc_initiator) headers.xrc_srq = wqe.service<abi::XrcSegment>().srqn();
     if (qp.type != abi::QpType::ud) return;
@@ -71,19 +71,22 @@ Transmitter::Transmitter(nic::Core& core, nic::Translator& translator, nic::Work
     }
 }
 
-void Transmitter::grant(nic::Flow& flow) {
+[[gnu::flatten]] void Transmitter::grant(nic::Flow& flow) {
     const Side side = Sequencer::side(flow);
     nic::Qp& qp = *core_.objects.qps.find(Sequencer::qp_index(flow));
-    // A turn that is not the engine's still passes through it, as a query, to keep its place in the order.
-    const bool taken = sequencer_.connection(qp).state.selective && selective_.takes_grant(qp, side);
-    sequencer_.send(qp, taken ? Sequencer::Input(Modify{.type = qp.type}) : Grant{side},
-                    Sequencer::Handler::to<&Transmitter::granted>(this),
-                    {.kind = side == Side::requester ? Ticket::Kind::request : Ticket::Kind::response,
-                     .port = qp.attributes.port()});
+    Ticket ticket{.kind = side == Side::requester ? Ticket::Kind::request : Ticket::Kind::response,
+                  .port = qp.attributes.port()};
+    if (sequencer_.connection(qp).state.selective && selective_.takes_grant(qp, side)) {
+        // A turn that is not the engine's still passes through it, as a query, to keep its place in the
+        // order.
+        return sequencer_.send(qp, Modify{.type = qp.type},
+                               Sequencer::Handler::to<&Transmitter::granted>(this), std::move(ticket));
+    }
+    sequencer_.send<&Transmitter::granted>(qp, Grant{side}, this, ticket);
 }
 
 void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& ticket) {
-    nic::SendScheduler& send_scheduler = sequencer_.schedulers()[ticket.port];
+    nic::SendScheduler& send_scheduler = sequencer_.scheduler_at(ticket.port);
     if (qp == nullptr) return send_scheduler.granted(0);
     const bool request = ticket.kind == Ticket::Kind::request;
     Connection& connection = sequencer_.connection(*qp);
@@ -120,7 +123,7 @@ void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& t
     if (request && !probe) queues_.started(*qp, departure.wqe);
 }
 
-void Transmitter::run_local(nic::Qp& qp, std::uint32_t index) {
+[[gnu::noinline]] void Transmitter::run_local(nic::Qp& qp, std::uint32_t index) {
     const nic::Wqe* wqe = qp.send.find(index);
     if (wqe == nullptr) return;  // flushed meanwhile
     keys_.run(qp, index, *wqe);
@@ -159,14 +162,17 @@ bool Transmitter::make_request(nic::Qp& qp, const Departure& departure, Ticket& 
         return true;
     }
     if (translator_.map(*wqe, qp.pd, 0, departure.offset, length, mapping_)) return true;
-    ++faults_;
-    warn("qp {:#x} send WQE {} refused: {}", qp.number(), departure.wqe,
-         translator_.explain(mapping_.refused));
-    sequencer_.send(qp, SendFault{departure.wqe});
+    refuse(qp, departure.wqe);
     return false;
 }
 
-bool Transmitter::make_response(nic::Qp& qp, const Departure& departure, Ticket& ticket) {
+[[gnu::noinline]] void Transmitter::refuse(nic::Qp& qp, std::uint32_t wqe) {
+    ++faults_;
+    warn("qp {:#x} send WQE {} refused: {}", qp.number(), wqe, translator_.explain(mapping_.refused));
+    sequencer_.send(qp, SendFault{wqe});
+}
+
+[[gnu::noinline]] bool Transmitter::make_response(nic::Qp& qp, const Departure& departure, Ticket& ticket) {
     if (!translator_.map({departure.rkey, departure.pd, abi::access::remote_read, departure.value,
                           departure.length, qp.number()},
                          mapping_)) {

@@ -20,6 +20,7 @@ private:
     void grant(nic::Flow& flow);
     void granted(nic::Qp* qp, const EngineResponse& response, nic::Ticket& ticket);
     bool make_request(nic::Qp& qp, const Departure& departure, nic::Ticket& ticket);
+    void refuse(nic::Qp& qp, std::uint32_t wqe);
     bool make_response(nic::Qp& qp, const Departure& departure, nic::Ticket& ticket);
     wire::PacketPtr new_packet(const nic::Qp& qp, const Departure& departure, std::uint32_t payload_length);
     void run_local(nic::Qp& qp, std::uint32_t index);

@@ -1,5 +1,6 @@
 // Ethernet over the TLM-2.0 base protocol: a frame without its FCS is one write to address 0,
-// timed at the arrival of its last bit. An ignorable extension spares our own blocks a copy and a decode.
+// timed at the arrival of its last bit. An ignorable extension spares our own blocks a copy and a decode,
+// and two that share a kernel and are bound to each other hand the packet over without a transaction.
 #pragma once
 
 #include <tlm>
@@ -9,6 +10,8 @@
 #include "model/sim/tlm/target.h"
 
 namespace rnicsim::sim {
+
+class FrameReceiver;
 
 class FrameSender {
 public:
@@ -20,10 +23,15 @@ public:
     void on_refusal(Initiator::Refusal handler) { initiator_.on_refusal(handler); }
 
 private:
+    void issue(wire::PacketPtr& packet, Time arrival);
+
+    const Kernel& kernel_;
+    const Scheduler& scheduler_;
+    FrameReceiver* receiver_ = nullptr;  // once it is known to share the kernel
     Initiator initiator_;
 };
 
-class FrameReceiver : private Target {
+class FrameReceiver final : public Target {
 public:
     // The handler runs during the sender's call, so `arrival` usually lies ahead.
     using Handler = Callback<wire::PacketPtr, Time>;
@@ -31,6 +39,8 @@ public:
     FrameReceiver(Kernel& kernel, tlm::tlm_target_socket<>& socket, Handler handler);
 
 private:
+    friend FrameSender;
+
     Time access(tlm::tlm_generic_payload& payload, Time arrival) override;
 
     Context& context_;

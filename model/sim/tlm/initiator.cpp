@@ -3,6 +3,23 @@
 #include <sysc/kernel/sc_spawn.h>
 
 namespace rnicsim::sim {
+namespace {
+
+void describe(const Request& request, tlm::tlm_generic_payload& payload) {
+    static unsigned char no_bytes = TLM_BYTE_DISABLED;  // targets only read it
+    const auto length = static_cast<unsigned>(request.data.size());
+    payload.set_command(request.command);
+    payload.set_address(request.address);
+    payload.set_data_ptr(request.data.data());
+    payload.set_data_length(length);
+    payload.set_streaming_width(length);
+    payload.set_byte_enable_ptr(request.length_only ? &no_bytes : nullptr);
+    payload.set_byte_enable_length(request.length_only ? 1 : 0);
+    payload.set_dmi_allowed(false);
+    payload.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
+}
+
+}  // namespace
 
 struct Initiator::Transaction : tlm::tlm_generic_payload {
     explicit Transaction(tlm::tlm_mm_interface* manager) : tlm_generic_payload(manager) {
@@ -13,7 +30,6 @@ struct Initiator::Transaction : tlm::tlm_generic_payload {
     Callback<const Outcome&> done;
     std::uint64_t tag = 0;
     Time time{};
-    unsigned char no_bytes = TLM_BYTE_DISABLED;
 };
 
 Initiator::Initiator(Kernel& kernel, tlm::tlm_initiator_socket<>& socket, CallStyle style)
@@ -30,19 +46,38 @@ Initiator::Initiator(Kernel& kernel, tlm::tlm_initiator_socket<>& socket, CallSt
 
 Initiator::~Initiator() = default;
 
-void Initiator::issue(Request request, Time time) {
+void Initiator::issue(const Request& request, Time time) {
+    // A packet travels in an extension, which only a whole transaction has.
+    if (!request.packet && neighbour() != nullptr) return call_neighbour(request, time);
+    enqueue(request, time);
+}
+
+void Initiator::find_neighbour() {
+    looked_ = true;
+    auto* target = dynamic_cast<Target*>(socket_.operator->());
+    if (style_ == CallStyle::non_blocking && target != nullptr && &target->kernel_ == &kernel_)
+        neighbour_ = target;
+}
+
+// What begin(), the target's nb_transport_fw() and finish() come to.
+void Initiator::call_neighbour(const Request& request, Time time) {
+    describe(request, call_);
+    time = std::max(time, kernel_.context().scheduler.now());
+    requesting_ = &call_;
+    ++unfinished_;
+    time += neighbour_->access(call_, time);
+    requesting_ = nullptr;
+    const Outcome outcome{call_.is_response_ok(), call_.is_dmi_allowed(), time, request.tag};
+    if (!outcome.ok && refusal_) refusal_(call_);
+    --unfinished_;
+    if (request.done) request.done(outcome);
+    if (!waiting_.empty()) drain();
+}
+
+[[gnu::noinline]] void Initiator::enqueue(const Request& request, Time time) {
     Transaction& transaction = allocate();
-    const auto length = static_cast<unsigned>(request.data.size());
-    transaction.set_command(request.command);
-    transaction.set_address(request.address);
-    transaction.set_data_ptr(request.data.data());
-    transaction.set_data_length(length);
-    transaction.set_streaming_width(length);
-    transaction.set_byte_enable_ptr(request.length_only ? &transaction.no_bytes : nullptr);
-    transaction.set_byte_enable_length(request.length_only ? 1 : 0);
-    transaction.set_dmi_allowed(false);
-    transaction.set_response_status(tlm::TLM_INCOMPLETE_RESPONSE);
-    transaction.extension->packet = std::move(request.packet);
+    describe(request, transaction);
+    transaction.extension->packet = request.packet;
     transaction.done = request.done;
     transaction.tag = request.tag;
     transaction.time = time;

@@ -7,7 +7,7 @@
 
 #include "model/sim/callback.h"
 #include "model/sim/delay_line.h"
-#include "model/sim/tlm/kernel.h"
+#include "model/sim/tlm/target.h"
 
 namespace rnicsim::sim {
 
@@ -51,7 +51,15 @@ public:
     Initiator(Kernel& kernel, tlm::tlm_initiator_socket<>& socket, CallStyle style = CallStyle::non_blocking);
     ~Initiator() override;
 
-    void issue(Request request, Time time);
+    void issue(const Request& request, Time time);
+    // The other end, if it shares the kernel and a request made now would go straight to it.
+    Target* neighbour() {
+        if (!kernel_.takes_shortcuts() || !idle()) return nullptr;
+        if (!looked_) [[unlikely]] {
+            find_neighbour();
+        }
+        return neighbour_;
+    }
     // No request is waiting or under way.
     bool idle() const { return unfinished_ == 0; }
     void on_invalidate(Callback<std::uint64_t, std::uint64_t> handler) { invalidate_ = handler; }
@@ -66,6 +74,9 @@ private:
     struct Transaction;
 
     void free(tlm::tlm_generic_payload* payload) override;
+    void find_neighbour();
+    void call_neighbour(const Request& request, Time time);
+    void enqueue(const Request& request, Time time);
     Transaction& allocate();
     void drain();
     void begin(Transaction& transaction);
@@ -75,16 +86,19 @@ private:
 
     Kernel& kernel_;
     tlm::tlm_initiator_socket<>& socket_;
+    std::size_t unfinished_ = 0;
+    Target* neighbour_ = nullptr;
+    bool looked_ = false;
     CallStyle style_;
+    tlm::tlm_generic_payload call_;  // to the neighbour
     Callback<std::uint64_t, std::uint64_t> invalidate_;
     Refusal refusal_;
     std::vector<std::unique_ptr<Transaction>> transactions_;
     std::vector<Transaction*> free_;
     Fifo<Transaction*> waiting_;
-    Transaction* requesting_ = nullptr;  // between BEGIN_REQ and END_REQ
+    const tlm::tlm_generic_payload* requesting_ = nullptr;  // between BEGIN_REQ and END_REQ
     Time request_ended_{};
     DelayLine<Transaction*> responses_;
-    std::size_t unfinished_ = 0;
     std::unique_ptr<sc_core::sc_event> queued_;
 };
 

@@ -26,19 +26,18 @@ void Kernel::run() {
     Scheduler& scheduler = context_.scheduler;
     wake_.cancel();
     running_ = true;
-    Time limit = horizon();
-    while (!halted_ && scheduler.next_time() <= limit) {
-        scheduler.run_next();
-        if (called_out_) {  // the callee may have given the kernel something to do
-            called_out_ = false;
-            limit = horizon();
-        }
-        if (hook_period_ != 0 && --until_hook_ == 0) {
-            until_hook_ = hook_period_;
-            hook_();
+    shortcuts_ = run_ahead_ > Time{} && !rescales_;
+    for (limit_ = unknown; !halted_ && limit_ == unknown;) {
+        limit_ = horizon();
+        while (scheduler.next_time() <= limit_) {
+            scheduler.run_next();
+            if (--until_hook_ == 0) [[unlikely]] {
+                until_hook_ = hook_period_;
+                hook_();
+            }
         }
     }
-    running_ = false;
+    running_ = shortcuts_ = false;
     sleep_until_next_event();
 }
 

@@ -19,9 +19,13 @@ public:
 
     void set_run_ahead(Time run_ahead) { run_ahead_ = run_ahead; }
 
+    // Whether a call to a Target of this kernel may leave out SystemC's time and phases. Without running
+    // ahead it may not, which is how the tests show that the results are the same.
+    bool takes_shortcuts() const { return shortcuts_; }
+
     // The delay to annotate on an outgoing transaction that takes effect at `time`.
     sc_core::sc_time delay_until(Time time) {
-        called_out_ = true;
+        limit_ = unknown;  // the callee may give the kernel something to do
         const auto picoseconds = static_cast<std::uint64_t>(time.count());
         const std::uint64_t instant = rescales_ ? rescale_to_kernel(picoseconds) : picoseconds;
         const std::uint64_t now = simcontext()->time_stamp().value();
@@ -39,7 +43,10 @@ public:
     // Calls the hook between events, once every `events` of them: for progress, interrupts and watchdogs.
     void every(std::uint64_t events, std::function<void()> hook);
     // Runs no event after the current one.
-    void halt() { halted_ = true; }
+    void halt() {
+        halted_ = true;
+        limit_ = unknown;
+    }
 
     // Held while a call from a socket works on the model, since another process may be the caller.
     class Entry {
@@ -58,6 +65,8 @@ public:
     };
 
 private:
+    static constexpr Time unknown{-1};
+
     SC_HAS_PROCESS(Kernel);
     void run();
     Time horizon() const;
@@ -73,11 +82,12 @@ private:
     sc_core::sc_event wake_;
     std::function<void()> hook_;
     std::uint64_t hook_period_ = 0;
-    std::uint64_t until_hook_ = 0;
-    bool rescales_ = false;  // the kernel's resolution is not 1 ps
+    std::uint64_t until_hook_ = 0;  // without a hook it wraps
+    Time limit_ = unknown;          // of the events that may run
+    bool rescales_ = false;         // the kernel's resolution is not 1 ps
     bool running_ = false;
     bool halted_ = false;
-    bool called_out_ = false;
+    bool shortcuts_ = false;
 };
 
 // A SystemC kernel of its own for the modules made during its life, so that a process can elaborate again.

@@ -7,7 +7,7 @@
 namespace rnicsim::sim {
 
 // The target side of the base protocol. Blocking and non-blocking calls both complete at once,
-// with an annotated delay.
+// with an annotated delay. It works on the model alone, and notifies no SystemC event.
 class Target : public tlm::tlm_fw_transport_if<> {
 public:
     // Binds itself to the socket, which its module owns.
@@ -24,6 +24,8 @@ protected:
     virtual Time access(tlm::tlm_generic_payload& payload, Time time) = 0;
 
 private:
+    friend class Initiator;
+
     Kernel& kernel_;
 };
 
