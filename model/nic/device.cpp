@@ -110,6 +110,12 @@ bool Device::decodes(std::uint64_t offset, std::string_view consequence) {
     return false;
 }
 
+// Null unless that range of the BAR is device memory.
+std::uint8_t* Device::device_memory(std::uint64_t offset, std::size_t length) const {
+    const std::uint64_t address = Core::device_memory_address + offset - abi::device_memory_base;
+    return core_.dma.local.holds(address, length) ? core_.dma.local.at(address) : nullptr;
+}
+
 // Registers change at once, so that a read always sees earlier writes. What a write sets going waits for
 // its arrival.
 void Device::mmio_write(std::uint64_t offset, std::span<const std::uint8_t> data, Time time) {
@@ -121,6 +127,10 @@ void Device::mmio_write(std::uint64_t offset, std::span<const std::uint8_t> data
         return core_.warn("write to {:#x} ignored: wait for status.ready after a reset", offset);
     }
     if (offset >= abi::doorbell_base) return doorbells_.write(offset - abi::doorbell_base, data, arrival);
+    if (std::uint8_t* memory = device_memory(offset, data.size())) {
+        std::copy(data.begin(), data.end(), memory);
+        return;
+    }
     for (std::size_t i = 0; i < data.size() && ready_; i += 4) {
         registers_.write(offset + i, boost::endian::load_little_u32(&data[i]), arrival);
     }
@@ -128,14 +138,21 @@ void Device::mmio_write(std::uint64_t offset, std::span<const std::uint8_t> data
 
 Time Device::mmio_read(std::uint64_t offset, std::span<std::uint8_t> data, Time time) {
     const bool decoded = decodes(offset, "gives all ones");
-    for (std::size_t i = 0; i < data.size(); i += 4) {
-        boost::endian::store_little_u32(&data[i], decoded ? registers_.read(offset + i) : ~0U);
+    if (decoded && device_memory(offset, data.size()) != nullptr) {
+        peek(offset, data);
+    } else {
+        for (std::size_t i = 0; i < data.size(); i += 4)
+            boost::endian::store_little_u32(&data[i], decoded ? registers_.read(offset + i) : ~0U);
     }
     log_.mmio(time, false, offset, data);
     return core_.link.mmio_read(time, static_cast<std::uint32_t>(data.size()));
 }
 
 void Device::peek(std::uint64_t offset, std::span<std::uint8_t> data) const {
+    if (const std::uint8_t* memory = device_memory(offset, data.size())) {
+        std::copy_n(memory, data.size(), data.begin());
+        return;
+    }
     for (std::size_t i = 0; i < data.size(); i += 4) {
         boost::endian::store_little_u32(&data[i], registers_.peek(offset + i).value_or(0));
     }
@@ -149,6 +166,7 @@ void Device::reset(Time time) {
     command_queue_.reset();
     commands_.reset();
     registers_.reset();
+    core_.dma.local.clear();
     resetting_.set(time + core_.config.time_of(core_.config.cycles.reset));
 }
 

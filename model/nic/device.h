@@ -44,6 +44,7 @@ private:
     void define_registers();
     void define_port_registers();
     bool decodes(std::uint64_t offset, std::string_view consequence);
+    std::uint8_t* device_memory(std::uint64_t offset, std::size_t length) const;
     void reset(Time time);
     void clear_gids();
     void drain();

@@ -14,8 +14,9 @@ namespace {
 
 }  // namespace
 
-Dma::Dma(Link& link, Bus& bus)
-    : link_(link),
+Dma::Dma(Link& link, Bus& bus, LocalMemory local_memory)
+    : local(std::move(local_memory)),
+      link_(link),
       bus_(bus),
       waiting_writes_(link.scheduler(), Step::to<&Dma::start_write>(this)),
       waiting_reads_(link.scheduler(), Step::to<&Dma::start_read>(this)),
@@ -49,6 +50,7 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
 
 void Dma::start_write(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(fences_, link_.writes_sent(), std::move(transfer));
+    if (local.holds(transfer.address, transfer.length)) return write_locally(std::move(transfer));
     const Time landing = link_.write(transfer.address, transfer.length);
     writes_.push(landing, std::move(transfer));
 }
@@ -57,8 +59,21 @@ void Dma::start_write(Transfer& transfer) {
 // read.
 void Dma::start_read(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(reads_, Time{}, std::move(transfer));
+    if (local.holds(transfer.address, transfer.length)) return read_locally(std::move(transfer));
     const Time arrival = link_.read(transfer.address, transfer.length);
     reads_.push(arrival, std::move(transfer));
+}
+
+[[gnu::noinline]] void Dma::write_locally(Transfer transfer) {
+    if (transfer.data() != nullptr) std::memcpy(local.at(transfer.address), transfer.data(), transfer.length);
+    transfer.local = true;
+    writes_.pass(link_.now(), std::move(transfer));
+}
+
+[[gnu::noinline]] void Dma::read_locally(Transfer transfer) {
+    if (transfer.data() != nullptr) std::memcpy(transfer.data(), local.at(transfer.address), transfer.length);
+    transfer.local = true;
+    reads_.pass(link_.now(), std::move(transfer));
 }
 
 }  // namespace rnicsim::pcie

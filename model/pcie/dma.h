@@ -2,6 +2,7 @@
 #pragma once
 
 #include "model/pcie/link.h"
+#include "model/pcie/local_memory.h"
 #include "model/sim/delay_line.h"
 
 namespace rnicsim::pcie {
@@ -14,6 +15,7 @@ struct Transfer {
     sim::Callback<Transfer&> done;
     std::uint64_t tag = 0;
     bool failed = false;
+    bool local = false;  // it is done, in the NIC's own memory
 
     std::uint8_t* data() const { return buffer->has_hole() ? nullptr : buffer->payload() + offset; }
     void finish() {
@@ -22,7 +24,7 @@ struct Transfer {
 };
 
 // Host memory. It carries transfers out in order and finishes each, within the call or later.
-// One of length 0 only keeps its place in that order.
+// One that is local or of length 0 only keeps its place in that order.
 class Bus {
 public:
     virtual ~Bus() = default;
@@ -33,7 +35,9 @@ public:
 // Writes take effect in the order of the calls, reads finish in theirs, and a read sees every earlier write.
 class Dma {
 public:
-    Dma(Link& link, Bus& bus);
+    Dma(Link& link, Bus& bus, LocalMemory local_memory = {0, 0});
+
+    LocalMemory local;
 
     // With length 0 it finishes once all earlier writes have left the NIC.
     void write(Time not_before, Transfer transfer);
@@ -50,6 +54,8 @@ public:
 private:
     void start_write(Transfer& transfer);
     void start_read(Transfer& transfer);
+    void write_locally(Transfer transfer);
+    void read_locally(Transfer transfer);
     void land(Transfer& transfer) { bus_.write(transfer); }
     void fetch(Transfer& transfer) { bus_.read(transfer); }
     void finish(Transfer& transfer) { transfer.finish(); }

@@ -32,7 +32,7 @@ private:
 
     [[gnu::cold, gnu::noinline]] void check(pcie::Transfer& transfer, Faults::Kind fault,
                                             std::string_view what) {
-        if (transfer.length == 0) return;
+        if (transfer.length == 0 || transfer.local) return;
         if (config_.command().bus_master()) {
             if (faults_.strikes(fault)) transfer.failed = true;
             return;

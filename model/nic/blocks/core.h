@@ -15,6 +15,7 @@ namespace rnicsim::nic {
 // What nearly every block of a NIC needs: its configuration, its objects and the way to host memory.
 struct Core : sim::Block {
     static constexpr std::uint32_t small_context_bytes = 64;
+    static constexpr std::uint64_t device_memory_address = std::uint64_t{abi::device_memory_space} << 32U;
 
     Core(sim::Context& context, std::string path, const Setup& nic_setup, pcie::Bus& bus)
         : Block(context, std::move(path)), setup(nic_setup), bus_master(*this, pci, faults, bus) {}
@@ -27,7 +28,7 @@ struct Core : sim::Block {
     ConfigSpace pci{setup};
     Faults faults{*this};
     BusMaster bus_master;
-    pcie::Dma dma{link, bus_master};
+    pcie::Dma dma{link, bus_master, {device_memory_address, abi::device_memory_size}};
     Cache qp_cache{
         *this, "qp_cache", link, config.cache, config.cache.qp_entries, config.cache.qp_context_size};
     Cache cq_cache{*this, "cq_cache", link, config.cache, config.cache.cq_entries, small_context_bytes};
