@@ -22,8 +22,8 @@ void DmaSocket::access(tlm::tlm_command command, pcie::Transfer& transfer) {
     if (busy_ || !waiting_.empty()) return wait(command, transfer);
     const Region& region = recent_[command];
     // Most transfers go where the last one went, and cost no time there.
-    if (transfer.failed || transfer.local || !region.holds(transfer) || transfer.length == 0 || region.latency != Time{} ||
-        !ends_.is_clear(now()))
+    if (transfer.failed || transfer.local || !region.holds(transfer) || transfer.length == 0 ||
+        region.latency != Time{} || !ends_.is_clear(now()))
         return start(command, transfer);
     copy(command, region, transfer);
     transfer.finish();
@@ -34,7 +34,8 @@ void DmaSocket::access(tlm::tlm_command command, pcie::Transfer& transfer) {
 }
 
 [[gnu::noinline]] void DmaSocket::start(tlm::tlm_command command, pcie::Transfer& transfer) {
-    if (transfer.length == 0 || transfer.failed || transfer.local) return ends_.pass(now(), std::move(transfer));
+    if (transfer.length == 0 || transfer.failed || transfer.local)
+        return ends_.pass(now(), std::move(transfer));
     for (const Region& region : regions_[command]) {
         if (!region.holds(transfer)) continue;
         recent_[command] = region;
