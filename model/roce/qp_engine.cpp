@@ -88,7 +88,7 @@ void QpEngine::settle(Context& context, EngineResponse& out) {
     context.draining = context.state == QpState::sqd && !out.drained;
 }
 
-[[gnu::noinline]] QpEngine::Context& QpEngine::fresh_context(std::uint32_t qp) {
+[[gnu::cold, gnu::noinline]] QpEngine::Context& QpEngine::fresh_context(std::uint32_t qp) {
     if (qp >= contexts_.size()) contexts_.resize(qp + 1);
     contexts_[qp] = std::make_unique<Context>();
     contexts_[qp]->attributes.ack_request_interval = ack_request_interval_;

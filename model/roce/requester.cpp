@@ -23,6 +23,12 @@ constexpr std::array<std::array<Opcode, 4>, 10> packet_opcodes = {{
     {Opcode::atomic_write, Opcode::atomic_write, Opcode::atomic_write, Opcode::atomic_write},
 }};
 
+bool fetches(abi::WqeOpcode opcode) {
+    using enum abi::WqeOpcode;
+    return opcode == read || opcode == compare_swap || opcode == fetch_add || opcode == flush ||
+           opcode == atomic_write;
+}
+
 CompletionStatus status_of(wire::NakCode code) {
     switch (code) {
         case wire::NakCode::invalid_request:
@@ -47,7 +53,7 @@ void Requester::hold(bool held, EngineResponse& out) {
     fail_if_due(out);
 }
 
-[[gnu::noinline]] void Requester::abandon() {
+[[gnu::cold, gnu::noinline]] void Requester::abandon() {
     work_.clear();
     cursor_ = fetches_ = 0;
     running_local_.reset();
@@ -61,7 +67,7 @@ void Requester::post(const Post& post, EngineResponse& out) {
     const Sequence first = posted_end_;
     const bool local = static_cast<std::size_t>(post.opcode) >= packet_opcodes.size();
     if (!local) posted_end_ += attributes_.packets_for(post.length);
-    work_.push({first, posted_end_, post});
+    work_.emplace(first, posted_end_, post, fetches(post.opcode));
     fail_if_due(out);
 }
 
@@ -72,22 +78,24 @@ bool Requester::can_send() const {
     if (work.post.fence && (work.post.opcode == abi::WqeOpcode::local_invalidate ? cursor_ : fetches_) > 0) {
         return false;
     }
-    if (work.fetches() && fetches_ >= attributes_.max_rd_atomic) return false;
-    return (work.fetches() ? work.end : next_ + 1) - unacknowledged_ <= Psn::half_range;
+    if (work.fetches && fetches_ >= attributes_.max_rd_atomic) return false;
+    return (work.fetches ? work.end : next_ + 1) - unacknowledged_ <= Psn::half_range;
 }
 
 void Requester::grant(EngineResponse& out) {
-    if (!can_send()) return;
+    if (!can_send()) [[unlikely]] {
+        return;
+    }
     const Work& work = work_[cursor_];
-    if (work.local()) {
+    if (work.local()) [[unlikely]] {
         running_local_ = oldest_wqe_ + cursor_;
         out.departure = Departure{.wqe = *running_local_, .local = true};
         return;
     }
     const auto position = static_cast<std::uint32_t>(next_ - work.first);
     const std::uint32_t offset = position << attributes_.log_mtu;
-    const bool last = work.fetches() || next_ + 1 == work.end;
-    const Departure packet{
+    const bool last = work.fetches || next_ + 1 == work.end;
+    const Departure& packet = out.departure.emplace(Departure{
         .opcode = packet_opcodes[static_cast<std::size_t>(work.post.opcode)]
                                 [(position == 0 ? 1U : 0U) + (last ? 2U : 0U)],
         .ack_request =
@@ -98,12 +106,11 @@ void Requester::grant(EngineResponse& out) {
         .offset = offset,
         .length = last ? work.post.length - offset : attributes_.mtu(),
         .completes = last && !attributes_.reliable(),
-    };
-    out.departure = packet;
+    });
 
     next_ = last ? work.end : next_ + 1;
     sent_end_ = std::max(sent_end_, next_);
-    if (work.fetches()) ++fetches_;
+    if (work.fetches) ++fetches_;
     if (last) {
         ++cursor_;
         pass_done_work();
@@ -205,14 +212,14 @@ bool Requester::fits(const Work& work, const Arrival& packet) const {
     // The answer to a FLUSH or an ATOMIC WRITE is that to an empty READ.
     const bool last = unacknowledged_ + 1 == work.end;
     const auto offset = static_cast<std::uint32_t>(unacknowledged_ - work.first) << attributes_.log_mtu;
-    return work.fetches() && !work.atomic() && info.last == last &&
+    return work.fetches && !work.atomic() && info.last == last &&
            packet.payload_length == (last ? work.post.length - offset : attributes_.mtu());
 }
 
 // False if a READ or atomic is in the way: the responder is past it, so its response was lost.
 bool Requester::acknowledge_before(Sequence end, EngineResponse& out) {
     while (unacknowledged_ < end) {
-        if (work_.front().fetches()) return false;
+        if (work_.front().fetches) return false;
         advance_to(std::min(end, work_.front().end), out);
     }
     return true;
@@ -236,7 +243,7 @@ void Requester::retire(EngineResponse& out) {
         ++out.completed;
         if (cursor_ > 0) {
             --cursor_;
-            if (work.fetches()) --fetches_;
+            if (work.fetches) --fetches_;
         }
     } while (!work_.empty() && work_.front().done);
 }
@@ -280,7 +287,7 @@ void Requester::move_cursor(std::uint32_t position) {
     awaited_end_ = std::min(awaited_end_, next_);
     repeated_end_ = sent_end_;
     fetches_ = 0;
-    for (std::uint32_t i = 0; i < position; ++i) fetches_ += work_[i].fetches() ? 1 : 0;
+    for (std::uint32_t i = 0; i < position; ++i) fetches_ += work_[i].fetches ? 1 : 0;
 }
 
 void Requester::wait_for(Waiting what, EngineResponse& out, std::uint8_t code) {
@@ -299,7 +306,7 @@ void Requester::fail_if_due(EngineResponse& out) const {
     const Work& work = work_.front();
     if (held_ && !begun(work)) return;
     out.error = work.post.fault;
-    if (out.error == CompletionStatus::success && work.fetches() && attributes_.max_rd_atomic == 0) {
+    if (out.error == CompletionStatus::success && work.fetches && attributes_.max_rd_atomic == 0) {
         out.error = CompletionStatus::local_qp_operation;  // it could never start
     }
 }

@@ -38,14 +38,9 @@ private:
         Sequence first = 0;
         Sequence end = 0;
         Post post;
+        bool fetches = false;  // only its own response completes it; an ACK does not
+        bool done = false;     // a local operation has been carried out
 
-        bool done = false;  // a local operation has been carried out
-
-        // Only its own response completes it; an ACK does not.
-        bool fetches() const {
-            using enum abi::WqeOpcode;
-            return post.opcode == read || atomic() || post.opcode == flush || post.opcode == atomic_write;
-        }
         bool atomic() const {
             return post.opcode == abi::WqeOpcode::compare_swap || post.opcode == abi::WqeOpcode::fetch_add;
         }

@@ -151,8 +151,8 @@ Responder::Response Responder::read_response(const Arrival& packet) const {
 }
 
 // A duplicate may be a stray copy from long ago, so one that cannot be served is dropped, not refused.
-[[gnu::noinline]] void Responder::repeat(const Arrival& packet, const wire::OpcodeInfo& info,
-                                         EngineResponse& out) {
+[[gnu::cold, gnu::noinline]] void Responder::repeat(const Arrival& packet, const wire::OpcodeInfo& info,
+                                                    EngineResponse& out) {
     if (info.operation == Operation::read) {
         const bool allowed = packet.admission == Admission::ok && length_is_valid(packet, info) &&
                              (attributes_.access & abi::access::remote_read) != 0;
@@ -237,12 +237,12 @@ void Responder::fault(const ResponseFault& fault, EngineResponse& out) {
     if (attributes_.reliable()) nak(fault.psn, fault.code, out);
 }
 
-[[gnu::noinline]] void Responder::drop_responses() {
+[[gnu::cold, gnu::noinline]] void Responder::drop_responses() {
     owed_.clear();
     held_.reset();
 }
 
-[[gnu::noinline]] void Responder::nak(Psn psn, NakCode code, EngineResponse& out) {
+[[gnu::cold, gnu::noinline]] void Responder::nak(Psn psn, NakCode code, EngineResponse& out) {
     reply(psn, AckKind::nak, static_cast<std::uint8_t>(code), out);
 }
 

@@ -11,7 +11,7 @@ PacketPool::~PacketPool() {
     for (void* block : blocks_) ::operator delete(block);
 }
 
-[[gnu::noinline]] void* PacketPool::allocate(std::uint32_t order) {
+[[gnu::cold, gnu::noinline]] void* PacketPool::allocate(std::uint32_t order) {
     void*& block = blocks_.emplace_back();
     block = ::operator new(sizeof(Packet) + Packet::headroom + (std::size_t{1} << order) + Packet::tailroom);
     return block;

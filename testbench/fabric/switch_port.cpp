@@ -57,7 +57,7 @@ void SwitchPort::receive(Frame& frame, Time arrival) {
     pipeline_.push(arrival + delay, std::move(frame));
 }
 
-void SwitchPort::forward(Frame& frame) {
+[[gnu::flatten]] void SwitchPort::forward(Frame& frame) {
     if (frame.control) return obey_pause(*frame.packet);
     if (peer_ == nullptr && !admit(frame)) return;
     if (frame.host == Frame::flooded) return flood(frame);
@@ -95,14 +95,14 @@ bool SwitchPort::admit(Frame& frame) {
 void SwitchPort::look_up(Frame& frame) {
     Stations& stations = plane_.stations;
     const wire::Mac source = wire::source_of(*frame.packet);
-    if (stations.changes() != known_changes_ || !wire::same(source, last_source_)) {
+    if (stations.changes() != known_changes_ || !wire::same(source, last_source_)) [[unlikely]] {
         // A host's link has that host's number.
         if (stations.learn(source, static_cast<std::uint16_t>(channel_ / 2)))
             info("learned {}", wire::to_string(source));
         last_source_ = source;
     }
     const wire::Mac destination = wire::destination_of(*frame.packet);
-    if (stations.changes() != known_changes_ || !wire::same(destination, last_destination_)) {
+    if (stations.changes() != known_changes_ || !wire::same(destination, last_destination_)) [[unlikely]] {
         last_destination_ = destination;
         last_host_ = stations.find(destination).value_or(Frame::flooded);
     }
@@ -110,7 +110,7 @@ void SwitchPort::look_up(Frame& frame) {
     frame.host = last_host_;
 }
 
-void SwitchPort::flood(const Frame& frame) {
+[[gnu::noinline]] void SwitchPort::flood(const Frame& frame) {
     if (plane_.seats.size() == 1) return drop(no_route_, frame, {no_route, "there is no other host"});
     if (!plane_.routes->floods(channel_ / 2))
         return drop(no_route_, frame, {no_route, "its link has left the tree that floods follow"});
@@ -132,7 +132,7 @@ void SwitchPort::flood(const Frame& frame) {
     if (copies != nullptr) charge(frame);
 }
 
-void SwitchPort::obey_pause(const wire::Packet& packet) {
+[[gnu::noinline]] void SwitchPort::obey_pause(const wire::Packet& packet) {
     const std::optional<wire::Pause> pause = wire::pause_of(packet);
     if (!pause) return;
     ++rx_pauses_;
@@ -182,7 +182,7 @@ void SwitchPort::refund(std::uint8_t priority, std::uint32_t bytes) {
     announce_pause();
 }
 
-void SwitchPort::announce_pause() {
+[[gnu::noinline]] void SwitchPort::announce_pause() {
     pause_due_ = true;
     renewal_.stop();
     serve();
@@ -215,7 +215,7 @@ void SwitchPort::hold(Queued&& queued) {
 }
 
 // Pause frames go ahead of data, and cannot be paused themselves.
-void SwitchPort::serve() {
+[[gnu::flatten]] void SwitchPort::serve() {
     if (now() >= busy_until_) {
         unsigned open = waiting_;
         while (open != 0 && levels_[wire::highest_priority(open)].paused_until > now())
@@ -236,7 +236,7 @@ void SwitchPort::schedule() {
     next_frame_.set(std::max(ready, busy_until_));
 }
 
-void SwitchPort::send_pause() {
+[[gnu::noinline]] void SwitchPort::send_pause() {
     pause_due_ = false;
     const unsigned paused = pausing();
     const unsigned resumed = std::exchange(announced_, paused) & ~paused;
@@ -267,7 +267,7 @@ void SwitchPort::send_queued(unsigned priority) {
 }
 
 // Marking as the packet leaves tells the sender of the queue as it is now, not as it was.
-void SwitchPort::mark(Frame& frame, std::uint64_t behind) {
+[[gnu::noinline]] void SwitchPort::mark(Frame& frame, std::uint64_t behind) {
     if (frame.ecn == 0 || frame.ecn == wire::ecn::congestion) return;
     if (behind <= ecn_max_) {
         const double share =
@@ -294,11 +294,13 @@ Time SwitchPort::time_of_quanta(std::uint32_t quanta) const {
     return rate_.time_for(std::uint64_t{quanta} * wire::pause_quantum_bytes);
 }
 
-void SwitchPort::publish(Event::Kind kind, const Frame& frame, std::string_view reason) const {
+[[gnu::noinline]] void SwitchPort::publish(Event::Kind kind, const Frame& frame,
+                                           std::string_view reason) const {
     plane_.probe({kind, frame.priority, channel_, busy_until_, queued_, frame.packet.get(), reason});
 }
 
-void SwitchPort::drop(std::uint64_t& counter, const Frame& frame, const Reason& reason) {
+[[gnu::cold, gnu::noinline]] void SwitchPort::drop(std::uint64_t& counter, const Frame& frame,
+                                                   const Reason& reason) {
     ++counter;
     publish(Event::Kind::dropped, frame, reason.counter);
     if (context().log_level > sim::Level::info) return;

@@ -10,7 +10,7 @@ Completions::Completions(Core& core, Events& events)
       periods_(scheduler(), sim::Callback<Ref&>::to<&Completions::period_over>(this)),
       broken_(scheduler(), sim::Callback<Ref&>::to<&Completions::announce_broken>(this)) {}
 
-bool Completions::write(Cq& cq, abi::Cqe entry) {
+[[gnu::flatten]] bool Completions::write(Cq& cq, abi::Cqe entry) {
     if (!cq.overflowed && cq.full()) {
         warn("cq {} overflowed its {} entries; poll it sooner or make it larger", cq.ref.index,
              1U << cq.log_size);
@@ -77,7 +77,7 @@ void Completions::landed(pcie::Transfer& transfer) {
     break_cq(*cq);
 }
 
-void Completions::break_cq(Cq& cq) {
+[[gnu::cold, gnu::noinline]] void Completions::break_cq(Cq& cq) {
     cq.overflowed = true;
     events_.raise(*cq.async_eq, abi::EventType::cq_error, cq.ref.index);
     broken_.push(now(), cq.ref);

@@ -110,7 +110,8 @@ std::string_view Doorbells::ring_qp(const DoorbellPage& page, Ring& ring, std::u
     return taken ? "" : bad_index;
 }
 
-void Doorbells::refuse(std::uint64_t page, std::uint64_t offset, std::string_view why) {
+[[gnu::cold, gnu::noinline]] void Doorbells::refuse(std::uint64_t page, std::uint64_t offset,
+                                                    std::string_view why) {
     ++refused_;
     warn("write to page {} at {:#x} ignored: {}", page, offset, why);
 }

@@ -12,17 +12,19 @@ void Gather::start(Ticket&& ticket, const Mapping& mapping) {
                                        sim::Callback<pcie::Transfer&>::to<&Gather::arrived>(this), number});
         offset += piece.length;
     }
-    if (has_finished_job()) advance();
+    if (has_finished_job()) [[unlikely]] {
+        advance();
+    }
 }
 
-void Gather::arrived(pcie::Transfer& transfer) {
+[[gnu::flatten]] void Gather::arrived(pcie::Transfer& transfer) {
     Job& job = jobs_[static_cast<std::uint32_t>(transfer.tag - first_job_)];
     --job.reads;
     job.failed = job.failed || transfer.failed;
     advance();
 }
 
-[[gnu::noinline]] void Gather::advance() {
+void Gather::advance() {
     while (has_finished_job()) {
         Job job = jobs_.pop();
         ++first_job_;

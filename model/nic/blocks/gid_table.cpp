@@ -12,25 +12,39 @@ bool matches(const GidEntry& entry, const GidEntry& wanted) {
 }  // namespace
 
 GidTable::Response GidTable::handle(const Request& request) {
+    if (request.operation == Operation::match) return match(request.port, request.entry);
     if (request.operation == Operation::clear_all) {
         for (auto& table : tables_) table.clear();
+        last_match_ = {};
         return {true};
     }
-    if (request.port >= tables_.size()) return {};
-    std::vector<GidEntry>& entries = tables_[request.port];
-    if (request.operation == Operation::match) {
-        for (std::uint32_t i = 0; i < entries.size(); ++i) {
-            const GidEntry& entry = entries[i];
-            if (matches(entry, request.entry)) return {true, i, entry};
-        }
+    if (request.port >= tables_.size() || request.index >= size_) [[unlikely]] {
         return {};
     }
-    if (request.index >= size_) return {};
+    std::vector<GidEntry>& entries = tables_[request.port];
     if (request.operation == Operation::store) {
         if (request.index >= entries.size()) entries.resize(request.index + 1);
         entries[request.index] = request.entry;
+        last_match_ = {};
     }
     return {true, request.index, request.index < entries.size() ? entries[request.index] : GidEntry{}};
+}
+
+GidTable::Response GidTable::match(std::uint32_t port, const GidEntry& wanted) {
+    if (!last_match_.ok || port != last_port_ || !matches(last_match_.entry, wanted)) [[unlikely]] {
+        search(port, wanted);
+    }
+    return last_match_;
+}
+
+[[gnu::noinline]] void GidTable::search(std::uint32_t port, GidEntry wanted) {
+    last_port_ = port;
+    last_match_ = {};
+    for (std::uint32_t i = 0; port < tables_.size() && i < tables_[port].size(); ++i) {
+        if (!matches(tables_[port][i], wanted)) continue;
+        last_match_ = {true, i, tables_[port][i]};
+        return;
+    }
 }
 
 }  // namespace rnicsim::nic

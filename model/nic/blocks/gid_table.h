@@ -41,6 +41,11 @@ public:
     Response handle(const Request& request);
 
 private:
+    Response match(std::uint32_t port, const GidEntry& wanted);
+    void search(std::uint32_t port, GidEntry wanted);
+
+    Response last_match_;  // most packets are for the same address as the one before
+    std::uint32_t last_port_ = 0;
     std::uint32_t size_;
     std::vector<std::vector<GidEntry>> tables_;  // by port, up to the highest index ever stored
 };

@@ -85,12 +85,12 @@ Ticket Port::take_next() {
     sent_(ticket);
 }
 
-[[gnu::noinline]] void Port::hear_own(const wire::Packet& multicast) {
+[[gnu::cold, gnu::noinline]] void Port::hear_own(const wire::Packet& multicast) {
     ++loopback_frames_;
     arrivals_.push(now() + rx_latency_, context().packets.clone(multicast));
 }
 
-void Port::send(wire::PacketPtr packet, std::uint32_t length) {
+void Port::send(wire::PacketPtr&& packet, std::uint32_t length) {
     if (!link_up_) [[unlikely]] {
         ++tx_link_down_;
         return info("frame of {} bytes not sent: the link is down", length);
@@ -109,7 +109,7 @@ void Port::loop_back(Ticket& ticket) {
     sent_(ticket);
 }
 
-[[gnu::flatten]] void Port::receive(wire::PacketPtr packet, Time arrival) {
+[[gnu::flatten]] void Port::receive(wire::PacketPtr&& packet, Time arrival) {
     if (!link_up_) [[unlikely]] {
         ++rx_link_down_;
         return info("frame of {} bytes not received: the link is down", packet->length());
@@ -153,7 +153,7 @@ void Port::announce_pause() {
 }
 
 // It goes ahead of all else, and cannot be paused itself. All priorities share the receive buffer.
-[[gnu::noinline]] void Port::send_pause() {
+[[gnu::cold, gnu::noinline]] void Port::send_pause() {
     pause_due_ = false;
     ++tx_pause_frames_;
     if (pausing_)

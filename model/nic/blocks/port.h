@@ -13,7 +13,7 @@
 namespace rnicsim::nic {
 
 // Takes a frame as it starts to leave, with the time at which its last bit will have.
-using WireOut = sim::Callback<wire::PacketPtr, Time>;
+using WireOut = sim::Callback<wire::PacketPtr&&, Time>;
 
 class Port : public sim::Block {
 public:
@@ -24,7 +24,7 @@ public:
     // The frame is ready after the transmit pipeline's depth. A higher priority goes first, and within
     // one, urgent frames pass the others.
     void transmit(Ticket&& ticket);
-    void receive(wire::PacketPtr packet, Time arrival);
+    void receive(wire::PacketPtr&& packet, Time arrival);
 
     // Loopback needs no link.
     bool link_up() const { return link_up_; }
@@ -52,7 +52,7 @@ private:
     void schedule();
     Ticket take_next();
     void send_next();
-    void send(wire::PacketPtr packet, std::uint32_t length);
+    void send(wire::PacketPtr&& packet, std::uint32_t length);
     void turn_round(Time ready, Ticket& ticket);
     void hear_own(const wire::Packet& multicast);
     bool take_pause(const wire::Packet& packet, Time arrival);

@@ -55,7 +55,11 @@ void WorkQueues::started(Qp& qp, std::uint32_t index) {
     fetch(qp, qp.send);
 }
 
-[[gnu::noinline]] void WorkQueues::fetch(Qp& qp, WorkQueue& queue) {
+void WorkQueues::fetch(Qp& qp, WorkQueue& queue) {
+    if (queue.requested != queue.posted) read_ahead(qp, queue);
+}
+
+[[gnu::noinline]] void WorkQueues::read_ahead(Qp& qp, WorkQueue& queue) {
     while (const std::uint32_t count = queue.next_fetch(core_.config.wqe_prefetch)) {
         const std::uint64_t address = queue.slot_address(queue.requested);
         queue.requested += count;

@@ -39,6 +39,7 @@ private:
         return core_.follower != nullptr && &queue == &qp.send;
     }
     void fetch(Qp& qp, WorkQueue& queue);
+    void read_ahead(Qp& qp, WorkQueue& queue);
     void sends_arrived(pcie::Transfer& transfer);
     void receives_arrived(pcie::Transfer& transfer);
     void take_batch(pcie::Transfer& transfer, WorkQueue Qp::*which);

@@ -203,7 +203,7 @@ void Governor::set_class(const Pace& pace, wire::Packet& packet) {
     }
 }
 
-[[gnu::noinline]] void Governor::notify(const nic::Qp& qp, const wire::Packet& packet) {
+[[gnu::cold, gnu::noinline]] void Governor::notify(const nic::Qp& qp, const wire::Packet& packet) {
     if (packet.headers.roce_v1) return;  // a GRH has no ECN
     ++marked_;
     if (qp.type == abi::QpType::ud || qp.failed()) return;
@@ -219,7 +219,7 @@ void Governor::set_class(const Pace& pace, wire::Packet& packet) {
     send_(ticket);
 }
 
-[[gnu::noinline]] void Governor::take_cnp(const nic::Qp& qp) {
+[[gnu::cold, gnu::noinline]] void Governor::take_cnp(const nic::Qp& qp) {
     Pace* pace = find(qp);
     if (pace == nullptr || !pace->state.ecn_capable) {
         ++cnps_ignored_;

@@ -46,7 +46,7 @@ Filter::Filter(nic::Core& core, nic::GidUnit& gids, nic::Events& events, Governo
     icrc_.call<&Filter::checked>([&] { return IcrcUnit::Request{ticket.packet.get(), true}; }, this, ticket);
 }
 
-[[gnu::noinline]] bool Filter::decode(wire::Packet& packet) {
+[[gnu::cold, gnu::noinline]] bool Filter::decode(wire::Packet& packet) {
     const wire::DecodeError error = wire::decode(packet);
     if (error == wire::DecodeError::none) return true;
     ++(error == wire::DecodeError::not_roce ? not_roce_ : malformed_);
@@ -81,7 +81,7 @@ void Filter::matched(const nic::GidTable::Response& response, Ticket& ticket) {
     pass(*qp, ticket);
 }
 
-[[gnu::noinline]] void Filter::multicast(Ticket& ticket) {
+[[gnu::cold, gnu::noinline]] void Filter::multicast(Ticket& ticket) {
     const wire::Headers& headers = ticket.packet->headers;
     const auto group = core_.objects.groups.find(headers.ip.destination);
     if (group == core_.objects.groups.end() || headers.bth.dest_qp != abi::multicast_qpn) {
@@ -94,7 +94,7 @@ void Filter::matched(const nic::GidTable::Response& response, Ticket& ticket) {
 }
 
 // Holding datagrams lets a driver put off making its management QP until someone asks for it.
-[[gnu::noinline]] void Filter::manage(Ticket& ticket) {
+[[gnu::cold, gnu::noinline]] void Filter::manage(Ticket& ticket) {
     // A longer one would overrun its receive, and so let any peer put the QP in error.
     if (ticket.packet->payload_length() > wire::cm::mad_bytes)
         return drop(malformed_, ticket.packet->headers, "it is longer than a MAD");
@@ -137,8 +137,8 @@ void Filter::pass(const nic::Qp& qp, Ticket& ticket) {
     passed_.pass(ready, std::move(ticket));
 }
 
-[[gnu::noinline]] void Filter::drop(std::uint64_t& reason, const wire::Headers& headers,
-                                    std::string_view why) {
+[[gnu::cold, gnu::noinline]] void Filter::drop(std::uint64_t& reason, const wire::Headers& headers,
+                                               std::string_view why) {
     ++reason;
     info("packet from {} to qp {:#x} at {}, PSN {}, dropped: {}", wire::to_string(headers.ip.source),
          headers.bth.dest_qp, wire::to_string(headers.ip.destination), headers.bth.psn.value(), why);

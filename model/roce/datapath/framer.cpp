@@ -68,12 +68,12 @@ void Framer::seal(const IcrcUnit::Response& response, Ticket& ticket) {
     port.transmit(std::move(ticket));
 }
 
-[[gnu::noinline]] void Framer::abandon(Ticket& ticket) {
+[[gnu::cold, gnu::noinline]] void Framer::abandon(Ticket& ticket) {
     ++abandoned_;
     release(ticket);
 }
 
-[[gnu::noinline]] void Framer::lack_source(Ticket& ticket, std::string_view entry) {
+[[gnu::cold, gnu::noinline]] void Framer::lack_source(Ticket& ticket, std::string_view entry) {
     ++no_source_;
     info("qp {:#x} packet dropped: GID entry {} is {}", ticket.qp.index + nic::Qp::first_number,
          ticket.gid_index, entry);

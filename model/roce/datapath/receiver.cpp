@@ -85,7 +85,7 @@ bool Receiver::rule(const nic::Qp& qp, const wire::Packet& packet) {
     return !ruling_.awaits_wqe;
 }
 
-[[gnu::noinline]] void Receiver::rule_again(const nic::Qp& qp, const wire::Packet& packet) {
+[[gnu::cold, gnu::noinline]] void Receiver::rule_again(const nic::Qp& qp, const wire::Packet& packet) {
     rule(qp, packet);
 }
 
@@ -119,8 +119,8 @@ void Receiver::act(nic::Qp& qp, const EngineResponse& response, const wire::Pack
     execute(qp, packet);
 }
 
-[[gnu::noinline]] void Receiver::reject(nic::Qp& qp, const EngineResponse& response,
-                                        const wire::PacketPtr& packet) {
+[[gnu::cold, gnu::noinline]] void Receiver::reject(nic::Qp& qp, const EngineResponse& response,
+                                                   const wire::PacketPtr& packet) {
     const wire::Bth& bth = packet->headers.bth;
     const auto drop = [&](std::uint64_t& reason, std::string_view why) {
         ++reason;
@@ -150,7 +150,8 @@ void Receiver::act(nic::Qp& qp, const EngineResponse& response, const wire::Pack
     }
 }
 
-[[gnu::noinline]] void Receiver::discard(const nic::Qp& qp, Verdict reason, const wire::Packet& packet) {
+[[gnu::cold, gnu::noinline]] void Receiver::discard(const nic::Qp& qp, Verdict reason,
+                                                    const wire::Packet& packet) {
     ++discarded_;
     warn("qp {:#x} {} dropped with its message: {}", qp.number(), name_of(packet.headers.bth.opcode),
          admitter_.explain(qp, packet, ruling_, reason));
@@ -200,7 +201,7 @@ void Receiver::refuse(nic::Qp& qp, Verdict verdict, const wire::Packet& packet) 
 }
 
 // The engine has accepted a request that can no longer be carried out.
-[[gnu::noinline]] void Receiver::break_off(nic::Qp& qp, const wire::Packet& packet) {
+[[gnu::cold, gnu::noinline]] void Receiver::break_off(nic::Qp& qp, const wire::Packet& packet) {
     ++refused_;
     warn("qp {:#x} {} broken off: {}", qp.number(), name_of(packet.headers.bth.opcode),
          admitter_.explain(qp, packet, ruling_, Verdict::not_admitted));

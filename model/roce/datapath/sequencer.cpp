@@ -3,6 +3,16 @@
 #include "model/roce/timers.h"
 
 namespace rnicsim::roce {
+namespace {
+
+// A packet in the middle of a message brings none.
+bool has_news(const nic::Qp& qp, const EngineResponse& response) {
+    return response.timer != TimerAction::keep || response.completed > 0 ||
+           response.setback != Setback::none || response.error != CompletionStatus::success ||
+           response.reply || response.state != qp.state || response.drained;
+}
+
+}  // namespace
 
 Connection::Connection(Sequencer& owner, std::uint32_t qp_index)
     : requests{2 * qp_index + static_cast<std::uint32_t>(Side::requester)},
@@ -63,8 +73,17 @@ void Sequencer::clear(const nic::Qp& qp) {
 }
 
 [[gnu::flatten]] void Sequencer::post(nic::Qp& qp, const Post& post) {
-    if (!engine_.try_at_once([&](QpEngine& engine) { apply(qp, engine.handle(qp.ref.index, post)); }))
-        send(qp, post);
+    Connection& own = connection(qp);
+    bool wakes = false;
+    const bool answered = engine_.try_at_once([&](QpEngine& engine) {
+        const EngineResponse response = engine.handle(qp.ref.index, post);
+        wakes = response.can_request && !has_news(qp, response) && !own.state.selective &&
+                response.can_respond == own.responses.sendable;
+        if (!wakes) apply(qp, response);
+    });
+    // Nothing else was to be done, and by now the engine is free for the grant that this may bring.
+    if (wakes) own.scheduler->set_sendable(own.requests, true);
+    if (!answered) send(qp, post);
 }
 
 void Sequencer::respond(const EngineResponse& response, Note& note) {
@@ -76,16 +95,12 @@ void Sequencer::respond(const EngineResponse& response, Note& note) {
 
 void Sequencer::apply(nic::Qp& qp, const EngineResponse& response) {
     Connection& own = connection(qp);
-    if (response.timer != TimerAction::keep || response.completed > 0 || response.setback != Setback::none ||
-        response.error != CompletionStatus::success || response.reply || response.state != qp.state ||
-        response.drained)
-        take_news(qp, response);
+    if (has_news(qp, response)) take_news(qp, response);
     if (own.state.selective) return observe_(qp, response);
     own.scheduler->set_sendable(own.responses, response.can_respond);
     own.scheduler->set_sendable(own.requests, response.can_request);
 }
 
-// A packet in the middle of a message brings none.
 [[gnu::noinline]] void Sequencer::take_news(nic::Qp& qp, const EngineResponse& response) {
     Connection& own = connection(qp);
     if (response.timer != TimerAction::keep) set_timer(own, response);
@@ -118,13 +133,14 @@ void Sequencer::complete(nic::Qp& qp, std::uint32_t successes, CompletionStatus 
     queues_.complete_send(qp, error);
 }
 
-[[gnu::noinline]] void Sequencer::fail_send(nic::Qp& qp, std::uint32_t wqe, CompletionStatus status) {
+[[gnu::cold, gnu::noinline]] void Sequencer::fail_send(nic::Qp& qp, std::uint32_t wqe,
+                                                       CompletionStatus status) {
     complete(qp, wqe - qp.send.completed, status);
     queues_.flush(qp);
     send(qp, Abort{});
 }
 
-[[gnu::noinline]] void Sequencer::break_off(nic::Qp& qp, const ResponseFault& fault) {
+[[gnu::cold, gnu::noinline]] void Sequencer::break_off(nic::Qp& qp, const ResponseFault& fault) {
     if (!qp.failed()) {
         const bool access = fault.code == wire::NakCode::remote_access;
         events_.raise(*qp.async_eq, access ? abi::EventType::qp_access_error : abi::EventType::qp_fatal,
@@ -157,7 +173,8 @@ Time Sequencer::spread(Time timeout) {
                      : timeout + std::chrono::duration_cast<Time>(timeout * most * spread_.uniform());
 }
 
-[[gnu::noinline]] void Sequencer::report_setback(const nic::Qp& qp, const EngineResponse& response) {
+[[gnu::cold, gnu::noinline]] void Sequencer::report_setback(const nic::Qp& qp,
+                                                            const EngineResponse& response) {
     switch (response.setback) {
         case Setback::sequence_nak:
             ++sequence_naks_;

@@ -50,6 +50,8 @@ void fill_request_headers(const nic::Wqe& wqe, const Departure& departure, wire:
                     qp.wire_number()};
 }
 
+[[gnu::cold, gnu::noinline]] void pass_up(nic::SendScheduler& scheduler) { scheduler.granted(0); }
+
 }  // namespace
 
 Transmitter::Transmitter(nic::Core& core, nic::Translator& translator, nic::WorkQueues& queues,
@@ -76,7 +78,7 @@ Transmitter::Transmitter(nic::Core& core, nic::Translator& translator, nic::Work
     nic::Qp& qp = *core_.objects.qps.find(Sequencer::qp_index(flow));
     Ticket ticket{.kind = side == Side::requester ? Ticket::Kind::request : Ticket::Kind::response,
                   .port = qp.attributes.port()};
-    if (sequencer_.connection(qp).state.selective && selective_.takes_grant(qp, side)) {
+    if (sequencer_.connection(qp).state.selective && selective_.takes_grant(qp, side)) [[unlikely]] {
         // A turn that is not the engine's still passes through it, as a query, to keep its place in the
         // order.
         return sequencer_.send(qp, Modify{.type = qp.type},
@@ -87,17 +89,17 @@ Transmitter::Transmitter(nic::Core& core, nic::Translator& translator, nic::Work
 
 void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& ticket) {
     nic::SendScheduler& send_scheduler = sequencer_.scheduler_at(ticket.port);
-    if (qp == nullptr) return send_scheduler.granted(0);
+    if (qp == nullptr) return pass_up(send_scheduler);
     const bool request = ticket.kind == Ticket::Kind::request;
     Connection& connection = sequencer_.connection(*qp);
     const Departure* chosen = response.departure ? &*response.departure : nullptr;
-    if (connection.state.selective) {
+    if (connection.state.selective) [[unlikely]] {
         chosen = selective_.choose(*qp, request ? Side::requester : Side::responder, response, ticket);
     } else {
         send_scheduler.set_sendable(request ? connection.requests : connection.responses,
                                     request ? response.can_request : response.can_respond);
     }
-    if (chosen == nullptr) return send_scheduler.granted(0);
+    if (chosen == nullptr) return pass_up(send_scheduler);
 
     const Departure& departure = *chosen;
     const bool probe = ticket.packet != nullptr;
@@ -106,11 +108,11 @@ void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& t
         send_scheduler.hold_requests(core_.wqe_units.take(mapping_.ready));
     if (departure.local) {
         run_local(*qp, departure.wqe);
-        return send_scheduler.granted(0);
+        return pass_up(send_scheduler);
     }
     if (probe && !request) ++connection.state.responses_under_way;
     if (!probe && !(request ? make_request(*qp, departure, ticket) : make_response(*qp, departure, ticket))) {
-        return send_scheduler.granted(0);
+        return pass_up(send_scheduler);
     }
     ticket.repeated = departure.repeated;
     ticket.completes = departure.completes;
@@ -123,7 +125,7 @@ void Transmitter::granted(nic::Qp* qp, const EngineResponse& response, Ticket& t
     if (request && !probe) queues_.started(*qp, departure.wqe);
 }
 
-[[gnu::noinline]] void Transmitter::run_local(nic::Qp& qp, std::uint32_t index) {
+[[gnu::cold, gnu::noinline]] void Transmitter::run_local(nic::Qp& qp, std::uint32_t index) {
     const nic::Wqe* wqe = qp.send.find(index);
     if (wqe == nullptr) return;  // flushed meanwhile
     keys_.run(qp, index, *wqe);
@@ -166,7 +168,7 @@ bool Transmitter::make_request(nic::Qp& qp, const Departure& departure, Ticket& 
     return false;
 }
 
-[[gnu::noinline]] void Transmitter::refuse(nic::Qp& qp, std::uint32_t wqe) {
+[[gnu::cold, gnu::noinline]] void Transmitter::refuse(nic::Qp& qp, std::uint32_t wqe) {
     ++faults_;
     warn("qp {:#x} send WQE {} refused: {}", qp.number(), wqe, translator_.explain(mapping_.refused));
     sequencer_.send(qp, SendFault{wqe});

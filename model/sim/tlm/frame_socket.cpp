@@ -10,13 +10,13 @@ constexpr unsigned longest_frame = 16384;
 FrameSender::FrameSender(Kernel& kernel, tlm::tlm_initiator_socket<>& socket, CallStyle style)
     : kernel_(kernel), scheduler_(kernel.context().scheduler), initiator_(kernel, socket, style) {}
 
-void FrameSender::send(wire::PacketPtr packet, Time arrival) {
+void FrameSender::send(wire::PacketPtr&& packet, Time arrival) {
     if (receiver_ == nullptr || !kernel_.takes_shortcuts() || packet->length() > longest_frame)
         return issue(packet, arrival);
     receiver_->handler_(std::move(packet), std::max(arrival, scheduler_.now()));
 }
 
-[[gnu::noinline]] void FrameSender::issue(wire::PacketPtr& packet, Time arrival) {
+[[gnu::cold, gnu::noinline]] void FrameSender::issue(wire::PacketPtr& packet, Time arrival) {
     if (receiver_ == nullptr) receiver_ = dynamic_cast<FrameReceiver*>(initiator_.neighbour());
     const std::span<std::uint8_t> bytes = packet->bytes();
     initiator_.issue({.command = tlm::TLM_WRITE_COMMAND, .data = bytes, .packet = std::move(packet)},
@@ -41,7 +41,7 @@ Time FrameReceiver::access(tlm::tlm_generic_payload& payload, Time arrival) {
         const auto* extension = payload.get_extension<PacketExtension>();
         const bool ours = extension != nullptr && extension->origin == &context_ && extension->packet &&
                           extension->packet->bytes().data() == bytes.data();
-        handler_(ours ? extension->packet : context_.packets.from_bytes(bytes), arrival);
+        handler_(ours ? wire::PacketPtr(extension->packet) : context_.packets.from_bytes(bytes), arrival);
     }
     return {};
 }

@@ -19,7 +19,7 @@ public:
     FrameSender(Kernel& kernel, tlm::tlm_initiator_socket<>& socket,
                 CallStyle style = CallStyle::non_blocking);
 
-    void send(wire::PacketPtr packet, Time arrival);
+    void send(wire::PacketPtr&& packet, Time arrival);
     void on_refusal(Initiator::Refusal handler) { initiator_.on_refusal(handler); }
 
 private:
@@ -34,7 +34,7 @@ private:
 class FrameReceiver final : public Target {
 public:
     // The handler runs during the sender's call, so `arrival` usually lies ahead.
-    using Handler = Callback<wire::PacketPtr, Time>;
+    using Handler = Callback<wire::PacketPtr&&, Time>;
 
     FrameReceiver(Kernel& kernel, tlm::tlm_target_socket<>& socket, Handler handler);
 
