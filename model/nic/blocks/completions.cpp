@@ -46,7 +46,7 @@ bool Completions::doorbell(Cq& cq, std::uint32_t consumer, abi::CqArm arm) {
 }
 
 void Completions::notify_if_due(Cq& cq) {
-    const bool due = cq.arm == abi::CqArm::any ? cq.produced != cq.consumed
+    const bool due = cq.arm == abi::CqArm::any ? cq.produced != cq.consumed && cq.produced != cq.announced
                                                : cq.arm == abi::CqArm::solicited && cq.solicited_pending;
     if (!due) return;
     const std::chrono::microseconds period(cq.moderation.period());
@@ -57,6 +57,8 @@ void Completions::notify_if_due(Cq& cq) {
         return periods_.push(cq.event_deadline, cq.ref);
     }
     cq.arm = abi::CqArm::unchanged;
+    cq.announced = cq.produced;
+    cq.solicited_pending = false;
     cq.event_deadline = never;
     events_.raise(*cq.eq, abi::EventType::completion, cq.ref.index);
 }

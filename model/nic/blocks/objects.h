@@ -51,6 +51,7 @@ struct Cq : Ring {
     abi::CqArm arm = abi::CqArm::unchanged;
     bool solicited_pending = false;  // such an entry has not been consumed; `solicited_end` is past it
     std::uint32_t solicited_end = 0;
+    std::uint32_t announced = 0;  // `produced` at the last event
     bool overflowed = false;
     abi::ModerateCq moderation;
     Time event_deadline = never;  // of an event that moderation holds back

@@ -283,6 +283,10 @@ TEST(Completions, ArmingGivesOneEventForAMatchingEntry) {
         EXPECT_EQ(b.board.interrupts.size(), 1U);  // the EQ has not been armed again
         b.next_event();
         b.await("the second interrupt", [&] { return b.board.interrupts.size() == 2; });
+        b.ring_cq(CqArm::any);  // the same three, which have had their event
+        b.board.wait(10us);
+        EXPECT_EQ(b.board.counter("events.raised"), 2U);
+        EXPECT_EQ(events_after_send(false), 3U);
     });
 }
 
