@@ -20,6 +20,7 @@ struct Context {
     // When a frame last came that may have meant something to its receiver, but could not be followed.
     std::uint64_t last_unreadable = 0;
     bool cuts_headers = false;
+    bool reuses_qps = options.reuses_qps;
     // What all connections hold together, which each keeps within bounds.
     std::size_t held_requests = 0;
     std::size_t held_bytes = 0;

@@ -11,6 +11,9 @@
 namespace rnicsim::check {
 namespace {
 
+// More would bury the other rules and the summary.
+constexpr std::uint64_t most_lines_of_a_rule = 100;
+
 // Of the checker's own text, which is printable ASCII.
 std::string json_string(std::string_view text) {
     std::string json = "\"";
@@ -90,7 +93,8 @@ std::string Printer::place(std::uint64_t number, std::string_view key) const {
 }
 
 void Printer::found(const Violation& violation) {
-    ++by_rule_[static_cast<std::size_t>(violation.rule)];
+    const std::uint64_t count = ++by_rule_[static_cast<std::size_t>(violation.rule)];
+    if (format_ == Format::text && count > most_lines_of_a_rule) return;
     const bool first = !std::exchange(any_violation_, true);
     if (format_ == Format::text)
         return write(fmt::format("frame {}: {}\n", violation.frame, to_string(violation)));
@@ -171,6 +175,10 @@ void Printer::finish(const Totals& totals, std::vector<std::string> notes, bool 
     std::vector<std::string> rules;
     for (std::size_t rule = 0; rule < by_rule_.size(); ++rule) {
         if (by_rule_[rule] == 0) continue;
+        if (!json && by_rule_[rule] > most_lines_of_a_rule) {
+            notes.push_back(fmt::format("only the first {} violations of {} are shown; --json lists all",
+                                        most_lines_of_a_rule, rule_names[rule]));
+        }
         rules.push_back(json ? fmt::format(R"("{}": {})", rule_names[rule], by_rule_[rule])
                              : fmt::format("{} {}", by_rule_[rule], rule_names[rule]));
     }

@@ -56,6 +56,7 @@ void Flow::note_break(const RocePacket& packet) {
                        .was_next = sequence_->next(),
                        .old_msn = sequence_->msn(),
                        .old_requests = static_cast<std::uint32_t>(sequence_->size()),
+                       .after_gaps = context_.drops_frames(),
                        .before = tally};
     }
     Break& open = *break_;

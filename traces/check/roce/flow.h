@@ -64,13 +64,16 @@ private:
         std::optional<std::uint32_t> old_msn;
         std::uint32_t old_requests = 0;
         std::uint32_t starts = 0;  // of messages since, repeated ones included
+        bool after_gaps = false;
         Tally before;
         Tally since;  // as if all of it were new
         std::optional<Finding> held;
     };
 
-    // Stale and missing packets can then fake any evidence.
-    bool is_murky() const { return (may_be_reused && !context_.options.complete) || context_.drops_frames(); }
+    // Stale and missing packets can then fake any evidence about the break.
+    bool is_murky() const {
+        return (may_be_reused && !context_.options.complete) || break_->after_gaps || context_.cuts_headers;
+    }
     void note_break(const RocePacket& packet);
     void hold(Finding finding);
     void judge_break(const RocePacket& response, bool matched, Outcome& outcome);

@@ -35,14 +35,14 @@ Flow& Flows::flow_of(const RocePacket& packet) {
     if (found != flows_.end()) {
         Flow& flow = found->second;
         if (flow.managed || flow.service == wire::service_of(packet.opcode)) return flow;
-        numbers_reused_ = true;
+        context_.reuses_qps = true;
         end(packet.key);
     }
     return flows_.try_emplace(packet.key, context_, packet).first->second;
 }
 
 void Flows::take_request(Flow& flow, const RocePacket& packet) {
-    flow.may_be_reused |= numbers_reused_;
+    flow.may_be_reused |= context_.reuses_qps;
     Flow::Outcome outcome;
     flow.request(packet, outcome);
     if (std::exchange(outcome.restarted, false)) {
@@ -111,7 +111,7 @@ void Flows::find_partner(Flow& responder, const RocePacket& packet) {
         if (flow.pairing >= Pairing::inferred && &flow != present && responder.first_seen < begun &&
             present == nullptr)
             continue;
-        if (&flow == present && !numbers_reused_) return;
+        if (&flow == present && !context_.reuses_qps) return;
         for (std::size_t rank = 0; rank <= (flow.source_port == packet.source_port ? 1U : 0U); ++rank) {
             best[rank] = &flow;
             ++count[rank];
@@ -128,7 +128,8 @@ void Flows::find_partner(Flow& responder, const RocePacket& packet) {
         }
     } else if (chosen != present) {
         if (responder.first_seen < chosen->first_seen) chosen->sequence().note_early_responses();
-        const bool untouched = present == nullptr && chosen->pairing < Pairing::inferred && !numbers_reused_;
+        const bool untouched =
+            present == nullptr && chosen->pairing < Pairing::inferred && !context_.reuses_qps;
         const bool sure =
             untouched && (context_.options.complete || chosen->source_port == packet.source_port);
         pair(responder, *chosen, sure && count[0] == 1 ? Pairing::sure : Pairing::inferred);
@@ -222,7 +223,7 @@ Connection Flows::describe(const Flow& flow) const {
 }
 
 void Flows::restart(Flow& flow) {
-    numbers_reused_ = true;
+    context_.reuses_qps = true;
     const auto [time, frame] = flow.broke().value_or(std::pair(context_.now(), context_.frame));
     Connection old = describe(flow);
     old.sent[0] = flow.restart(time);

@@ -58,7 +58,6 @@ private:
     std::map<FlowKey, Flow> flows_;
     std::set<FlowKey> unpaired_;  // have requests, and may need a partner
     std::uint64_t last_unpaired_ = 0;
-    bool numbers_reused_ = context_.options.reuses_qps;
 };
 
 }  // namespace rnicsim::check

@@ -9,9 +9,10 @@ namespace rnicsim::check {
 namespace {
 
 constexpr Sequence::Position far_psns = 1 << 20;
-// How many requests are remembered: at most, once they are acknowledged, and when memory is short.
+// How many requests are remembered: at most, and once they are acknowledged.
 constexpr std::size_t most_slots = 8192;
 constexpr std::size_t settled_slots = 32;
+// Of all QPs. From half of it on, acknowledged requests go at once.
 constexpr std::size_t most_slots_in_all = 1 << 18;
 
 std::string name_of(wire::Opcode opcode) { return std::string(wire::info(opcode).name); }
@@ -187,7 +188,8 @@ void Sequence::watch_line(const Entry& entry, Arrival arrival) {
     const Position position = entry.first;
     if (position < least_next_ || position > most_next_) {
         disorders_ = std::min(disorders_ + 1, 3U);
-        if (disorders_ == 1 && arrival < Arrival::resent && least_next_ == most_next_) {
+        if (disorders_ == 1 && arrival != Arrival::resent && asked_for_ == nowhere &&
+            least_next_ == most_next_) {
             stray_ = Stray{entry.second.frame, entry.second.opcode, position, least_next_};
         } else if (disorders_ == 2 && stray_ && position == stray_->expected + 1 && asked_for_ == nowhere) {
             stray_->passed_over = true;
@@ -305,11 +307,11 @@ void Sequence::check_order(const Entry& entry, bool adjacent) {
 }
 
 void Sequence::trim() {
-    const bool short_of_memory = context_.held_requests > most_slots_in_all;
-    const std::size_t least = short_of_memory ? 2 : settled_slots;
+    const std::size_t least = context_.held_requests > most_slots_in_all / 2 ? 2 : settled_slots;
+    const std::size_t most = context_.held_requests > most_slots_in_all ? least : most_slots;
     while (slots_.size() > least) {
         const Position second = std::next(slots_.begin())->first;
-        if (second > acknowledged_ && slots_.size() <= most_slots && !short_of_memory) break;
+        if (second > acknowledged_ && slots_.size() <= most) break;
         // The walk needs the slot that it has reached.
         if (walked_ < second) walk(second, false);
         forgotten_ = second;
@@ -321,7 +323,7 @@ void Sequence::trim() {
 void Sequence::finish() {
     if (!context_.drops_frames()) {
         if (claim_ && !claim_->plausible) findings.push_back(std::move(claim_->finding));
-        if (stray_ && acknowledged_ == stray_->expected + 1 && stray_->position != acknowledged_ &&
+        if (stray_ && acknowledged_ == stray_->expected + 1 && stray_->position > acknowledged_ &&
             !slots_.contains(stray_->expected)) {
             blame_stray();
         }

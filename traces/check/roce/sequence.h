@@ -61,6 +61,8 @@ public:
 private:
     static constexpr Position nowhere = std::numeric_limits<Position>::min() / 2;
 
+    static constexpr std::size_t answers_kept = 4096;
+
     struct Slot {
         std::uint64_t frame = 0;
         wire::Reth reth;
@@ -178,8 +180,8 @@ private:
     };
     std::optional<Offset> offset_;
     Position last_answer_ = nowhere;
-    Position answered_ = nowhere;                 // behind the highest READ or atomic response
-    std::unique_ptr<std::bitset<4096>> answers_;  // which of those before it have been seen
+    Position answered_ = nowhere;                         // behind the highest READ or atomic response
+    std::unique_ptr<std::bitset<answers_kept>> answers_;  // which of those before it have been seen
 };
 
 }  // namespace rnicsim::check

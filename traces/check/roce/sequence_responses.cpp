@@ -48,6 +48,7 @@ Sequence::Arrival Sequence::response(const RocePacket& packet) {
     walk(position, true);
     if (fits && packet.info().aeth && position < least_end(*request)) check_msn(packet, *request, position);
     acknowledged_ = std::max(acknowledged_, position + 1);
+    trim();
     return arrival;
 }
 
@@ -74,15 +75,18 @@ void Sequence::check_sent(const RocePacket& packet, Position position) {
         (offset_ ? lead_of(packet.aeth.msn, messages_ + offset_->least) <= 0 : packet.aeth.msn <= messages_);
     const bool may_predate = may_lack_later_requests() && (!explained || disorders_ != 0 || answered_early_);
     if (context_.options.complete && !may_predate && !slots_.empty()) return;
+    const Position lead = position - most_sent();
+    const bool ends_message = open && (write_last_ == nowhere || position <= write_last_);
+    const bool has_history =
+        may_predate && lead < Position{answers_kept} && packet.aeth.msn > messages_ + lead + 1;
     claim_ = std::make_unique<Claim>(Claim{std::move(findings.back()), position, most_sent(), context_.time,
-                                           may_predate,
-                                           open && (write_last_ == nowhere || position <= write_last_)});
+                                           may_predate, ends_message || has_history});
     findings.pop_back();
 }
 
 Sequence::Arrival Sequence::note_answer(Position position) {
     last_answer_ = position;
-    if (!answers_) answers_ = std::make_unique<std::bitset<4096>>();
+    if (!answers_) answers_ = std::make_unique<std::bitset<answers_kept>>();
     const auto size = static_cast<Position>(answers_->size());
     const auto seen = [&](Position at) {
         return (*answers_)[static_cast<std::uint64_t>(at) % answers_->size()];
@@ -151,7 +155,7 @@ bool Sequence::check_read_response(const RocePacket& packet, Entry& read, Positi
     if (position == slot.restart) {
         slot.restart = nowhere;
         // It is no straggler of the first answer if that has been seen whole.
-        bool whole = answered_ >= most_end(read) && answered_ - read.first <= Position{4096};
+        bool whole = answered_ >= most_end(read) && answered_ - read.first <= Position{answers_kept};
         for (Position at = read.first; whole && at < most_end(read); ++at)
             whole = (*answers_)[static_cast<std::uint64_t>(at) % answers_->size()];
         // Nor of an earlier repeat, if those are all known.

@@ -65,6 +65,9 @@ const auto roce_breaches = std::to_array<Breach>({
     {"skip at the agreed start", "4 psn-order 5", [](Script& s) { s.connect(5); s.sends(6, 1, 2); }},
     {"one wrong PSN", "2 psn-order 6", [](Script& s) {
         s.request(send_first, 5, 256); s.request(send_middle, 60, 256); s.request(send_last, 7, 8); s.ack(7, 1); }},
+    {"one PSN twice", "3 psn-order 7", [](Script& s) {
+        s.request(send_first, 5, 256); s.request(send_middle, 6, 256); s.request(send_middle, 6, 256);
+        s.request(send_last, 8, 8); s.ack(8, 1); }},
     {"one far PSN", "5 psn-order 7", [](Script& s) {
         s.sends(5, 1, 2); s.request(send_only, 0x400000, 8); s.ack(7, 3); s.sends(8, 4, 2); }},
     {"the last PSN", "3 psn-order 6", [](Script& s) { s.sends(5, 1, 1); s.request(send_only, 60, 8); s.ack(6, 2); }},

@@ -179,6 +179,13 @@ class Output(Case):
                          [5, 0x17, "icrc", "0x12345678", hex(int.from_bytes(sent, "big"))])
         self.assertFalse(report["ok"])
 
+    def test_text_leaves_a_flood_of_one_rule_to_json(self):
+        capture = self.file(pcap(damaged(frames_of(ROCE), 4)[3:4] * 150))
+        text = self.rnicsim(1, "check", capture).stdout
+        self.assertEqual(text.count(": icrc: "), 100)
+        self.assertIn("150 violations", text)
+        self.assertEqual(len(self.check(capture, status=1)["violations"]), 150)
+
     def test_rules_can_be_ignored_by_name(self):
         capture = GOLDEN / "siw-too-long.pcap"
         self.assertEqual(self.check(capture, "--ignore", "icrc,terminate")["totals"]["ignored"], 1)
