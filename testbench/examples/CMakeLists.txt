@@ -3,11 +3,15 @@ if(NOT RNICSIM_TESTS)
   return()
 endif()
 
-file(GLOB scenarios CONFIGURE_DEPENDS *.yaml)
+file(GLOB scenarios CONFIGURE_DEPENDS *.yaml studies/*.yaml)
 foreach(scenario IN LISTS scenarios)
-  cmake_path(GET scenario STEM name)
+  file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${scenario}")
+  cmake_path(REMOVE_EXTENSION name)
   add_test(NAME example.${name} COMMAND rnicsim_cli run "${scenario}" -o ${name} --check)
 endforeach()
+# This one is there to fail.
+add_test(NAME example.deadlock COMMAND rnicsim_cli run "${CMAKE_CURRENT_SOURCE_DIR}/deadlock/ring.yaml" -o deadlock --check)
+set_tests_properties(example.deadlock PROPERTIES PASS_REGULAR_EXPRESSION ", 0 violations.*PFC deadlock")
 
 rnicsim_program(transfer OUTPUT example-transfer SOURCES transfer/transfer.cpp LINK rnicsim::testbench)
 add_test(NAME example.transfer COMMAND rnicsim_transfer)

@@ -1,6 +1,6 @@
 #include "traces/check/printer.h"
 
-#include <fmt/format.h>
+#include <fmt/core.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -24,9 +24,15 @@ std::string json_string(std::string_view text) {
     return json + '"';
 }
 
+std::string listed(const std::vector<std::string>& texts) {
+    std::string list;
+    for (const std::string& text : texts) list.append(list.empty() ? "" : ", ").append(text);
+    return list;
+}
+
 std::string json_list(std::vector<std::string> texts) {
     for (std::string& text : texts) text = json_string(text);
-    return fmt::format("[{}]", fmt::join(texts, ", "));
+    return fmt::format("[{}]", listed(texts));
 }
 
 template <class T>
@@ -138,7 +144,7 @@ void Printer::ended(const Connection& connection) {
             row[0] = std::to_string(connection.first_frame);
             row[1] = connection.transport;
             row[9] = connection.state.empty() ? "-" : connection.state;
-            row[10] = connection.ece.empty() ? "none" : fmt::to_string(fmt::join(connection.ece, ", "));
+            row[10] = connection.ece.empty() ? "none" : listed(connection.ece);
         }
         add_row(row);
     }
@@ -196,8 +202,8 @@ void Printer::finish(const Totals& totals, std::vector<std::string> notes, bool 
             "\n  \"rules\": {{{}}},\n  \"notes\": {},\n  \"ok\": {}\n}}\n",
             totals.frames, totals.roce_frames, totals.iwarp_frames, totals.connections, totals.violations,
             totals.ignored, totals.cut_off_frames, totals.unknown_link_frames, totals.offloaded_checksums,
-            totals.capture_gaps, totals.unmatched_responses, totals.forgotten_connections,
-            fmt::join(rules, ", "), json_list(notes), whole && totals.violations == 0));
+            totals.capture_gaps, totals.unmatched_responses, totals.forgotten_connections, listed(rules),
+            json_list(notes), whole && totals.violations == 0));
         return;
     }
     if (any_violation_) write("\n");
@@ -207,10 +213,10 @@ void Printer::finish(const Totals& totals, std::vector<std::string> notes, bool 
                       totals.frames - totals.roce_frames - totals.iwarp_frames,
                       counted(totals.connections, "connection")));
     for (const std::string& note : notes) write(fmt::format("Note: {}\n", note));
-    write(totals.violations != 0 ? fmt::format("FAILED: {} ({})\n", counted(totals.violations, "violation"),
-                                               fmt::join(rules, ", "))
-          : whole                ? "OK: no violation\n"
-                                 : "INCOMPLETE: no violation so far\n");
+    write(totals.violations != 0
+              ? fmt::format("FAILED: {} ({})\n", counted(totals.violations, "violation"), listed(rules))
+          : whole ? "OK: no violation\n"
+                  : "INCOMPLETE: no violation so far\n");
 }
 
 }  // namespace rnicsim::check

@@ -107,13 +107,13 @@ void TcpConnections::take(const Datagram& datagram) {
     const FlowKey path{datagram.source, datagram.destination, big_endian(datagram.payload, 0, 4)};
     const FlowKey key = std::min(path, path.reversed(std::rotl(path.id, 16)));
     Entry* entry = &entry_of(key, path);
-    const bool known = entry->state->session.recognised;
+    bool known = entry->state->session.recognised;
     if (!entry->state->check_sums(datagram, entry->state->side_of(path))) {
         if (known || entry->state->streams[0].mpa.opening()) context_.last_unreadable = context_.now();
     } else {
         while ((datagram.payload[13] & TcpHeader::syn) != 0 &&
                !entry->state->streams[entry->state->side_of(path)].syn(big_endian(datagram.payload, 4, 4))) {
-            end(entry->state->session.recognised ? iwarp_ : others_, key);
+            end(std::exchange(known, false) ? iwarp_ : others_, key);
             entry = &entry_of(key, path);
         }
         entry->state->follow(datagram, entry->state->side_of(path));

@@ -210,8 +210,7 @@ void Sequence::blame_stray() {
     blame(stray.frame, Rule::psn_order, "the PSN of " + name_of(stray.opcode), text(stray.position),
           text(stray.expected));
     findings.back().needs_pairing = true;
-    if (stray.position > std::max(walked_, stray.expected + 1))
-        context_.held_requests -= slots_.erase(stray.position);
+    misnumbered_ = stray.position;
 }
 
 void Sequence::settle_claim(Position position) {
@@ -307,6 +306,9 @@ void Sequence::check_order(const Entry& entry, bool adjacent) {
 }
 
 void Sequence::trim() {
+    // Its PSN is still to come.
+    if (misnumbered_ > walked_) context_.held_requests -= slots_.erase(misnumbered_);
+    misnumbered_ = nowhere;
     const std::size_t least = context_.held_requests > most_slots_in_all / 2 ? 2 : settled_slots;
     const std::size_t most = context_.held_requests > most_slots_in_all ? least : most_slots;
     while (slots_.size() > least) {

@@ -155,6 +155,7 @@ private:
     bool going_back_ = false;  // the latest request was a retransmission
     unsigned disorders_ = 0;   // up to 3
     std::optional<Stray> stray_;
+    Position misnumbered_ = nowhere;  // a stray that was blamed, until it is removed
 
     // The walk.
     Position walked_ = nowhere;

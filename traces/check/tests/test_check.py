@@ -40,7 +40,8 @@ def block(kind, body, order="<"):
 
 
 def tunnelled(protocol, header, frame):
-    ip = struct.pack(">BBHIBBHII", 0x45, 0, 20 + len(header) + len(frame), 0, 64, protocol, 0, 0xC6336401, 0xC6336402)
+    length = 20 + len(header) + len(frame)
+    ip = struct.pack(">BBHIBBHII", 0x45, 0, length, 0, 64, protocol, 0, 0xC6336401, 0xC6336402)
     return frame[:12] + b"\x08\x00" + ip + header + frame
 
 
@@ -108,7 +109,7 @@ class Files(Case):
             ("cooked", 113, lambda f: struct.pack(">HHH8s", 0, 1, 6, f[6:12]) + f[12:]),
             ("cooked 2", 276, lambda f: f[12:14] + struct.pack(">HIHBB8s", 0, 2, 1, 0, 6, f[6:12]) + f[14:]),
             ("ERSPAN II", 1, lambda f: tunnelled(47, b"\x10\x00\x88\xbe" + bytes(4) + b"\x10" + bytes(7), f)),
-            ("VXLAN", 1, lambda f: tunnelled(17, struct.pack(">HHHHQ", 5000, 4789, 16 + len(f), 0, 8 << 56), f)),
+            ("VXLAN", 1, lambda f: tunnelled(17, struct.pack(">HHHHQ", 9, 4789, 16 + len(f), 0, 8 << 56), f)),
         ]:
             with self.subTest(name):
                 report = self.check(pcap(map(wrap, [arp] + damaged(self.frames, 12)), link), status=1)
@@ -119,7 +120,8 @@ class Files(Case):
         self.assertEqual(sums(self.check(self.tool("mergecap", "-w", "made", ROCE, raw))), BOTH)
 
     def test_all_linux_captures_joined_have_only_the_oddities(self):
-        report = self.check(self.tool("mergecap", "-a", "-w", "made", *sorted(GOLDEN.glob("*.pcap"))), status=1)
+        joined = self.tool("mergecap", "-a", "-w", "made", *sorted(GOLDEN.glob("*.pcap")))
+        report = self.check(joined, status=1)
         self.assertEqual(report["rules"], {"read-restart": 1, "terminate": 2})
 
     def test_big_endian_files_and_several_sections(self):
@@ -129,7 +131,8 @@ class Files(Case):
                     + b"".join(block(3, struct.pack(order + "I", len(f)) + f, order) for f in frames))
 
         self.assertEqual(sums(self.check(pcap(self.frames, order=">"))), BOTH)
-        self.assertEqual(sums(self.check(section(self.frames[:9], ">") + section(self.frames[9:], "<"))), BOTH)
+        sections = section(self.frames[:9], ">") + section(self.frames[9:], "<")
+        self.assertEqual(sums(self.check(sections)), BOTH)
 
     def test_gzip_and_a_pipe(self):
         data = pcap(self.frames)
@@ -165,7 +168,8 @@ class Files(Case):
 class Output(Case):
     def test_text_has_violations_connections_and_a_verdict(self):
         lines = self.rnicsim(1, "check", GOLDEN / "rxe-lost-read-response.pcap").stdout.splitlines()
-        self.assertRegex(lines[0], r"^frame 17: 192.0.2.1 qp 0x1c > 192.0.2.2 qp 0x1c: read-restart: .* expected a First")
+        self.assertRegex(lines[0],
+                         r"^frame 17: 192.0.2.1 qp 0x1c > 192.0.2.2 qp 0x1c: read-restart: .* expected a First")
         self.assertEqual(lines[3].split(), "1 RC 192.0.2.2 qp 0x1c 7 2 10002 1 0 0 closed none".split())
         self.assertEqual(lines[-1], "FAILED: 1 violation (1 read-restart)")
 
@@ -189,7 +193,8 @@ class Output(Case):
     def test_rules_can_be_ignored_by_name(self):
         capture = GOLDEN / "siw-too-long.pcap"
         self.assertEqual(self.check(capture, "--ignore", "icrc,terminate")["totals"]["ignored"], 1)
-        self.assertIn("did you mean 'terminate'", self.rnicsim(2, "check", capture, "--ignore", "terminat").stderr)
+        refusal = self.rnicsim(2, "check", capture, "--ignore", "terminat").stderr
+        self.assertIn("did you mean 'terminate'", refusal)
 
     def test_a_missing_frame_is_a_violation_only_in_a_complete_capture(self):
         frames = frames_of(ROCE)
@@ -235,10 +240,11 @@ class Runs(Case):
                 live, results = self.run_checked(text + FAULTS, "--trace", "pcap")
                 self.assertEqual(results["check"]["connections"], 6)
                 captures = [self.dir / f"out/host{host}.pcap" for host in range(3)]
+                merged = self.tool("mergecap", "-w", "made", *captures)
                 # Host 0 takes part in every connection.
-                for report in live, self.check(captures[0]), self.check(self.tool("mergecap", "-w", "made", *captures)):
-                    self.assertEqual([sum(c[key] for c in report["connections"]) for key in ("messages", "bytes")],
-                                     [240, 180 * 5000 + 60 * 8])
+                for report in live, self.check(captures[0]), self.check(merged):
+                    self.assertEqual(sum(c["messages"] for c in report["connections"]), 240)
+                    self.assertEqual(sum(c["bytes"] for c in report["connections"]), 180 * 5000 + 60 * 8)
                     self.assertEqual(report["notes"], [])
                 self.assertEqual(live["connections"][0]["ece"], results["workloads"]["a"]["ece"])
                 frames = frames_of(captures[0])
@@ -248,8 +254,9 @@ class Runs(Case):
     def test_retransmissions_are_those_that_the_nics_count(self):
         live, results = self.run_checked(
             "workloads: [{name: w, kind: bandwidth, size: 16KiB, count: 100, timeout: 8}]\n" + FAULTS)
-        self.assertGreater(results["totals"]["retransmitted_packets"], 0)
-        self.assertEqual(live["connections"][0]["retransmissions"], results["totals"]["retransmitted_packets"])
+        counted = results["totals"]["retransmitted_packets"]
+        self.assertGreater(counted, 0)
+        self.assertEqual(live["connections"][0]["retransmissions"], counted)
 
     def test_a_fault_that_corrupts_shows_only_in_its_receivers_capture(self):
         self.run_checked("workloads: [{name: w, kind: bandwidth, size: 16KiB, count: 5}]\n"
