@@ -19,7 +19,7 @@ using fabric::Topology;
 std::string read_socket_path(const Node& name, const Files& files) {
     // A socket need not exist yet, so only where its name was given can say where it lies.
     const std::filesystem::path beside = files.resolve(name);
-    const std::string path =
+    std::string path =
         (name.where.is_argument() ? std::filesystem::path(name.text) : beside).lexically_normal().string();
     if (constexpr std::size_t longest = sizeof(sockaddr_un::sun_path) - 1; path.size() > longest) {
         name.fail(fmt::format("{} has {} bytes, and a socket's path can have {}; choose a shorter one",
