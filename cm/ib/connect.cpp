@@ -215,8 +215,11 @@ void receive(Agent& agent, const Arrival& arrival, const mad::Rep& rep) {
     id->remote_id = cpu_to_be32(rep.local_id);
     terms.remote_qpn = qpn;
     terms.sq_psn = rep.starting_psn;
-    terms.responder_resources = rep.initiator_depth;
-    terms.initiator_depth = rep.responder_resources;
+    // perftest's server names its own device's depths, whatever the REQ said.
+    const ib_device_attr& limits = agent.device.attrs;
+    terms.responder_resources = static_cast<u8>(std::min<int>(rep.initiator_depth, limits.max_qp_rd_atom));
+    terms.initiator_depth =
+        static_cast<u8>(std::min<int>(rep.responder_resources, limits.max_qp_init_rd_atom));
     terms.rnr_retry_count = rep.rnr_retry;
     terms.ack_timeout = ack_timeout(terms.ack_timeout, rep.target_ack_delay);
     id->state = IB_CM_REP_RCVD;

@@ -74,13 +74,14 @@ def roce_packets(capture: Path) -> Iterator[bytes]:
 
 
 def ece_falls_back(outcome: Outcome) -> None:
-    """The options travel in the attribute modifier of the REQ and the REP."""
+    """The options are in a MAD's attribute modifier. They count only if the REP names a vendor."""
     ud_send, request, reply, first_vendor_opcode = 0x64, 0x10, 0x13, 0xC0
     packets = list(roce_packets(outcome.directory / "host0.pcap"))
-    mads = [packet[20:] for packet in packets if packet[0] == ud_send]
-    options = {int.from_bytes(mad[16:18]): int.from_bytes(mad[20:24]) for mad in mads}
-    require(outcome.model_serves or options.get(request), "the model's REQ has offered no options")
-    require(options.get(reply) == 0, f"the REP has the options {options.get(reply)}")
+    mads = {int.from_bytes(packet[36:38]): packet[20:] for packet in packets if packet[0] == ud_send}
+    own, linux = (reply, request) if outcome.model_serves else (request, reply)
+    require(any(mads[own][20:24]), "the model has offered no options")
+    require(not any(mads[linux][20:24]), "Linux has named options")
+    require(not any(mads[reply][39:48:4]), "the REP has named a vendor")
     require(all(packet[0] < first_vendor_opcode for packet in packets), "selective repeat has sent packets")
     results = json.loads((outcome.directory / "results.json").read_text())
     require(results["totals"]["retransmitted_packets"] > 1, "one loss has not led to go-back-N")

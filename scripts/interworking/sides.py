@@ -87,7 +87,7 @@ class Guest:
 
 
 class Model:
-    """One run of `rnicsim exec`, whose every frame is held against the protocols' rules."""
+    """One run of `rnicsim exec`."""
 
     name = "the model"
     addresses = ("192.0.2.2", "2001:db8::2")
@@ -102,6 +102,7 @@ class Model:
             "hosts": {"0": {"addresses": [f"{self.addresses[0]}/24", f"{self.addresses[1]}/64"]}}}, indent=1))
         self._command = [str(rnicsim), "exec", "-s", str(scenario), "-o", str(directory / "out"), "--clock",
                          "real", "--trace", "pcap", "--log", "info", *(f"--set={s}" for s in settings)]
+        self._check = [str(rnicsim), "check", "--json", str(directory / "out/host0.pcap")]
         self._log = directory / "model.log"
         self._process: subprocess.Popen[bytes] | None = None
 
@@ -120,6 +121,15 @@ class Model:
 
     def output(self) -> str:
         return self._log.read_text(errors="replace").replace("[host0] ", "")
+
+    def check_frames(self) -> None:
+        """Only its own: Linux breaks some rules."""
+        report = json.loads(subprocess.run(self._check, stdout=subprocess.PIPE, check=False).stdout)
+        if not report["connections"]:
+            raise Failure("the capture shows no connection")
+        for violation in report["violations"]:
+            if violation["source"]["address"] not in Guest.addresses:
+                raise Failure(f"the model's frame {violation['frame']} breaks the rule {violation['rule']}")
 
     def stop(self) -> None:
         if self._process:

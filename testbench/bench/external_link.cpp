@@ -5,7 +5,10 @@
 #include <cerrno>
 #include <utility>
 
+#include "model/wire/cm.h"
+#include "model/wire/codec.h"
 #include "model/wire/ethernet.h"
+#include "model/wire/tcp.h"
 #include "testbench/host/real_time.h"
 
 namespace rnicsim::bench {
@@ -22,6 +25,17 @@ constexpr std::size_t longest_backlog = 16384;
 constexpr Time quiet_time = 300ms;
 constexpr Time longest_linger = 3s;
 
+// A SYN, a REQ or a SIDR_REQ.
+bool requests_connection(wire::Packet& packet) {
+    if (wire::TcpSegment segment; wire::decode_tcp(packet, segment) == wire::DecodeError::none)
+        return segment.tcp.has(wire::TcpHeader::syn) && !segment.tcp.has(wire::TcpHeader::ack);
+    wire::cm::Message message;
+    return wire::decode(packet) == wire::DecodeError::none && packet.headers.bth.dest_qp == 1 &&
+           wire::cm::decode({packet.payload(), packet.payload_length()}, message) == wire::cm::Flaw::none &&
+           (std::holds_alternative<wire::cm::Req>(message.body) ||
+            std::holds_alternative<wire::cm::SidrReq>(message.body));
+}
+
 }  // namespace
 
 ExternalLink::ExternalLink(const fabric::NetworkConfig& config, fabric::Network& network, Inside inside)
@@ -30,12 +44,15 @@ ExternalLink::ExternalLink(const fabric::NetworkConfig& config, fabric::Network&
       network_(network),
       inside_(std::move(inside)),
       rate_(static_cast<double>(config.rate)),
+      connect_delay_(config.connect_delay),
       outlet_(network, seat, [this](const wire::Packet& packet) { write(packet); }),
       neighbours_(context(), fmt::format("{}.neighbours", inside_.node.name()), inside_.cluster.threads,
                   inside_.node.net(), [this](wire::PacketPtr packet) { send_for_host(std::move(packet)); }),
       looking_(scheduler(), sim::Callback<>::to<&ExternalLink::look_for_peer>(this)),
       reading_(scheduler(), sim::Callback<>::to<&ExternalLink::listen>(this)),
-      draining_(scheduler(), sim::Callback<>::to<&ExternalLink::drain>(this)) {
+      draining_(scheduler(), sim::Callback<>::to<&ExternalLink::drain>(this)),
+      requests_in_(scheduler(), sim::Callback<Bytes&>::to<&ExternalLink::let_in>(this)),
+      requests_out_(scheduler(), sim::Callback<Bytes&>::to<&ExternalLink::let_out>(this)) {
     inside_.frames.listen([this](Time, nic::Direction direction, const wire::Packet& packet) {
         if (direction == nic::Direction::receive) neighbours_.receive(packet);
     });
@@ -77,7 +94,12 @@ void ExternalLink::read() {
         if (!peer_) set_peer(device_->has_peer());
         ++rx_frames_;
         last_frame_ = now();
-        outlet_.send(std::span(buffer_).first(length), wire_free_);
+        const auto frame = std::span(buffer_).first(length);
+        if (holds(frame)) {
+            requests_in_.push(wire_free_ + connect_delay_, {frame.begin(), frame.end()});
+        } else {
+            outlet_.send(frame, wire_free_);
+        }
     }
     inside_.cluster.real_time->forget(device_->descriptor());
     reading_.set(wire_free_);
@@ -90,12 +112,25 @@ void ExternalLink::send_for_host(wire::PacketPtr packet) {
     network_.send(0, std::move(packet), now());
 }
 
+// Programs such as perftest count on their server's listen being quicker than their client's connect. That
+// holds between like machines, but not between a model and an emulator.
+bool ExternalLink::holds(std::span<const std::uint8_t> frame) const {
+    return connect_delay_ != Time{} && frame.size() < 2 * wire::cm::mad_bytes &&
+           requests_connection(*context().packets.from_bytes(frame));
+}
+
 void ExternalLink::write(const wire::Packet& packet) {
+    Bytes frame(packet.bytes().begin(), packet.bytes().end());
+    if (holds(frame)) return requests_out_.push(now() + connect_delay_, std::move(frame));
+    let_out(frame);
+}
+
+void ExternalLink::let_out(Bytes& frame) {
     if (backlog_.size() == longest_backlog) {
         ++overflows_;
-        return info("frame of {} bytes dropped: {} wait for the peer", packet.length(), longest_backlog);
+        return info("frame of {} bytes dropped: {} wait for the peer", frame.size(), longest_backlog);
     }
-    backlog_.emplace_back(packet.bytes().begin(), packet.bytes().end());
+    backlog_.push_back(std::move(frame));
     if (!draining_.running()) drain();
 }
 
@@ -139,7 +174,8 @@ void ExternalLink::linger() {
     while (threads.foreground() > 1);
     const Time limit = now() + longest_linger;
     do pause();
-    while (peer_ && now() < limit && (!backlog_.empty() || now() < last_frame_ + quiet_time));
+    while (peer_ && now() < limit &&
+           (!backlog_.empty() || !requests_out_.empty() || now() < last_frame_ + quiet_time));
 }
 
 }  // namespace rnicsim::bench

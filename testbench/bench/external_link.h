@@ -32,11 +32,16 @@ public:
     ExternalLink(const fabric::NetworkConfig& config, fabric::Network& network, Inside inside);
 
 private:
+    using Bytes = std::vector<std::uint8_t>;
+
     static constexpr std::size_t longest_frame = 16384;
 
     void read();
     void listen();
     void write(const wire::Packet& packet);
+    bool holds(std::span<const std::uint8_t> frame) const;
+    void let_in(Bytes& frame) { outlet_.send(frame); }
+    void let_out(Bytes& frame);
     void drain();
     void send_for_host(wire::PacketPtr packet);
     void look_for_peer();
@@ -47,16 +52,19 @@ private:
     fabric::Network& network_;
     Inside inside_;
     sim::Rate rate_;
+    const Time connect_delay_;
     fabric::Outlet outlet_;
     host::Neighbours neighbours_;
     sim::Timer looking_;
     sim::Timer reading_;
     sim::Timer draining_;
+    sim::DelayLine<Bytes> requests_in_;
+    sim::DelayLine<Bytes> requests_out_;
 
     std::array<std::uint8_t, longest_frame + 1> buffer_{};
     Time wire_free_{};
     // What the peer has had no room for. A Unix socket holds as few as ten datagrams.
-    std::deque<std::vector<std::uint8_t>> backlog_;
+    std::deque<Bytes> backlog_;
     Time last_frame_ = Time::min();
     bool peer_ = false;
     bool cable_ = true;  // faults take it away

@@ -132,6 +132,9 @@ void declare_network(params::Parameters& p, fabric::NetworkConfig& network) {
     declare_structure(p, "external.socket", "list", "none", "[OWN, PEER]",
                       "Host 0's link is a Unix datagram socket that binds OWN and sends to PEER");
     declare_structure(p, "external.tap", "name", "none", "a netdev's name", "Or it is this tap device");
+    p.time("external.connect_delay", network.connect_delay,
+           {"400ms", "0ns", "10s",
+            "How long that link holds a connection request, for a slow server to listen", "assumed"});
 }
 
 void read_network(const Node* section, Files& files, fabric::NetworkConfig& network,

@@ -25,9 +25,10 @@ void declare_mpa(params::Parameters& p, MpaConfig& c) {
     p.time("mpa.timeout", c.timeout,
            {"10s", "1us", "1000s", "Longest wait for an MPA request, reply or ready-to-receive message",
             "derived: siw's wait for a reply"});
-    p.time("mpa.start_delay", c.start_delay,
-           {"0ns", "0ns", "5s", "Wait after an MPA reply; siw overlooks an FPDU that follows it closely",
-            "assumed"});
+    p.time(
+        "mpa.start_delay", c.start_delay,
+        {"0ns", "0ns", "5s",
+         "For siw: if not 0, either side may send its first FPDU this long after the MPA reply", "assumed"});
 }
 
 void declare_tcp(params::Parameters& p, TcpConfig& c) {

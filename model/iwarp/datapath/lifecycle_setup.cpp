@@ -64,8 +64,9 @@ bool Lifecycle::holds_reply(Connection& connection) {
 
 void Lifecycle::start_due(nic::Ref& ref) {
     Connection* connection = directory_.connections.find(ref);
-    if (connection == nullptr || connection->phase != Phase::awaiting_reply) return;
-    exchange(*connection);
+    if (connection == nullptr) return;
+    if (connection->phase == Phase::awaiting_reply) exchange(*connection);
+    if (connection->phase == Phase::open) connection->may_send = true;
     engine_.settle(*connection);
 }
 
@@ -131,6 +132,8 @@ void Lifecycle::accept(Connection& connection, nic::Qp& qp, Depths wanted,
     start_stream(connection);
     connection.phase = Phase::awaiting_ready;
     if (answer.terms.ready_message) return wait(connection);
+    // RFC 5044 has the responder wait for an FPDU. siw does not, and so its clients may never send one.
+    if (start_delay_ != Time{}) starts_.push(now() + start_delay_, connection.ref);
     establish(connection);
 }
 

@@ -48,6 +48,7 @@ struct NetworkConfig {
     std::uint64_t ecn_max = 0;
     double ecn_probability = 0;
     std::optional<External> external;
+    Time connect_delay{};  // on that link
     // Not a key: the largest nic.port_latency of any host, which the PFC headroom must cover.
     Time host_port_latency{};
     // Links, routes and distances (layout.h). A loaded scenario always has it.
