@@ -138,6 +138,11 @@ ibv_wc to_user(const ib_wc& wc) {
                      .sl = wc.sl};
     converted.imm_data = wc.ex.imm_data;
     if ((wc.wc_flags & IB_WC_WITH_INVALIDATE) != 0) converted.wc_flags |= IBV_WC_WITH_INV;
+    // UCX drops a datagram unless `sl` names its header as ConnectX does: 0 a GRH, 1 IPv6, 2 IPv4.
+    if ((wc.wc_flags & IB_WC_WITH_NETWORK_HDR_TYPE) != 0)
+        converted.sl = wc.network_hdr_type == RDMA_NETWORK_IPV4   ? 2
+                       : wc.network_hdr_type == RDMA_NETWORK_IPV6 ? 1
+                                                                  : 0;
     return converted;
 }
 

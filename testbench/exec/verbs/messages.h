@@ -253,7 +253,6 @@ struct Membership {
 struct Arrival {
     ibv_grh grh;
     unsigned wc_flags;
-    std::uint8_t sl;
     std::uint8_t port;
 };
 

@@ -160,7 +160,6 @@ int path_from_wc(const Asked& asked, const Arrival& arrival, ibv_ah_attr& result
     const std::vector<net_device*> netdevs = asked.device.host.driver()->net().netdevs();
     for (const net_device* netdev : netdevs) {
         const ib_wc wc{.wc_flags = static_cast<int>(arrival.wc_flags & IB_WC_GRH) | IB_WC_WITH_VLAN,
-                       .sl = arrival.sl,
                        .vlan_id = rnic_wire_vlan(*netdev)};
         rdma_ah_attr path{};
         const int error = ib_init_ah_attr_from_wc(asked.device.ib, arrival.port, &wc, &grh, &path);

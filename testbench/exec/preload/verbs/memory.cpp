@@ -1,10 +1,15 @@
 // Domains, regions, windows and device memory.
+#include <unistd.h>
+
 #include <atomic>
+#include <cstdlib>
 
 #include "testbench/exec/preload/verbs/objects.h"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
+
+struct ibv_buf;
 
 namespace rnicsim::preload::verbs {
 namespace {
@@ -166,6 +171,22 @@ RNICSIM_EXPORT ibv_dm* ibv_import_dm(ibv_context* context, std::uint32_t dm_hand
 RNICSIM_EXPORT void ibv_unimport_pd(ibv_pd* pd) { delete static_cast<Pd*>(pd); }
 RNICSIM_EXPORT void ibv_unimport_mr(ibv_mr* mr) { delete mr; }
 RNICSIM_EXPORT void ibv_unimport_dm(ibv_dm* dm) { delete dm; }
+
+// These three came after rdma-core 44, and its later tools need them. A buffer's handle is its address.
+RNICSIM_EXPORT void* ibv_alloc_buf(ibv_pd* /*pd*/, std::size_t size, ibv_buf** buf) {
+    void* memory = nullptr;
+    if (const int error = posix_memalign(&memory, static_cast<std::size_t>(getpagesize()), size))
+        return refuse_to_make(error);
+    *buf = static_cast<ibv_buf*>(memory);
+    return memory;
+}
+
+RNICSIM_EXPORT void ibv_free_buf(ibv_buf* buf) { std::free(buf); }
+
+RNICSIM_EXPORT ibv_mr* ibv_reg_buf_mr(ibv_pd* pd, ibv_buf* /*buf*/, void* addr, std::size_t length,
+                                      int access) {
+    return ibv_reg_mr(pd, addr, length, access);
+}
 
 // DMA follows the process's addresses, so a fork takes nothing away from it.
 RNICSIM_EXPORT int ibv_fork_init() { return 0; }

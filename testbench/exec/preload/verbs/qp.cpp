@@ -151,7 +151,7 @@ RNICSIM_EXPORT ibv_ah* ibv_create_ah(ibv_pd* pd, ibv_ah_attr* attr) {
 
 RNICSIM_EXPORT int ibv_init_ah_from_wc(ibv_context* context, std::uint8_t port_num, ibv_wc* wc, ibv_grh* grh,
                                        ibv_ah_attr* ah_attr) {
-    Arrival arrival{.wc_flags = wc->wc_flags, .sl = wc->sl, .port = port_num};
+    Arrival arrival{.wc_flags = wc->wc_flags, .port = port_num};
     // A receive buffer need not be aligned.
     if ((wc->wc_flags & IBV_WC_GRH) != 0)
         std::memcpy(&arrival.grh, static_cast<void*>(grh), sizeof arrival.grh);
