@@ -22,6 +22,11 @@ Device::Device(Host& its_host, std::filesystem::path directory)
     memory.on_written = [this] { stir_where([](const Cq& cq) { return !rnic_cq_is_empty(cq.ib); }); };
 }
 
+Device::~Device() {
+    memory.on_written = nullptr;
+    ib_unregister_event_handler(&listener_);
+}
+
 std::shared_ptr<Context> Device::open(SharedFlag flag, std::shared_ptr<Table> table) {
     if (!table) table = std::make_shared<Table>();
     ++table->users;

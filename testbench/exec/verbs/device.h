@@ -16,6 +16,8 @@ class Device {
 public:
     // In a thread of the host. It keeps `directory` filled with what Linux has in /sys and /dev.
     Device(Host& host, std::filesystem::path directory);
+    // After the run, and before the host goes.
+    ~Device();
     Device(const Device&) = delete;
     Device& operator=(const Device&) = delete;
 
