@@ -16,6 +16,15 @@ target_link_libraries(empty_test PRIVATE rnicsim_test_main)
 add_test(NAME scripts.a_program_that_runs_no_test_fails COMMAND empty_test)
 set_tests_properties(scripts.a_program_that_runs_no_test_fails PROPERTIES WILL_FAIL ON)
 
+# The guest is too slow to be worth running again under the sanitizers.
+if(CMAKE_BUILD_TYPE STREQUAL Release AND TARGET rnicsim_cli)
+  foreach(driver rxe siw)
+    add_test(NAME interop.${driver} COMMAND "${PROJECT_SOURCE_DIR}/scripts/interop"
+      --driver ${driver} --case rping --rnicsim $<TARGET_FILE:rnicsim_cli>)
+    set_tests_properties(interop.${driver} PROPERTIES TIMEOUT 2400 LABELS guest COST 900)
+  endforeach()
+endif()
+
 # Debug information names the checkout, and instrumented libraries do not link into a plain project.
 if(RNICSIM_INSTALL AND CMAKE_BUILD_TYPE STREQUAL Release)
   rnicsim_script_test(packaging.installed test_packaging.Installed)
