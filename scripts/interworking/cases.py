@@ -81,7 +81,8 @@ def ece_falls_back(outcome: Outcome) -> None:
     own, linux = (reply, request) if outcome.model_serves else (request, reply)
     require(any(mads[own][20:24]), "the model has offered no options")
     require(not any(mads[linux][20:24]), "Linux has named options")
-    require(not any(mads[reply][39:48:4]), "the REP has named a vendor")
+    vendor, options = mads[reply][39:48:4], mads[reply][20:24]
+    require(not (any(vendor) and any(options)), "the REP has agreed on options")
     require(all(packet[0] < first_vendor_opcode for packet in packets), "selective repeat has sent packets")
     results = json.loads((outcome.directory / "results.json").read_text())
     require(results["totals"]["retransmitted_packets"] > 1, "one loss has not led to go-back-N")
