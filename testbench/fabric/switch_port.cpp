@@ -21,6 +21,13 @@ std::uint64_t scaled(std::uint64_t bytes, const Plane& plane, std::uint32_t chan
                                       plane.config.rate);
 }
 
+// Its host is about to read it, and in a long queue it has left the processor's cache.
+void prefetch(const wire::Packet& packet) {
+    constexpr std::size_t line_bytes = 64;
+    for (std::size_t offset = 0; offset < sizeof packet + line_bytes; offset += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const char*>(&packet) + offset);
+}
+
 }  // namespace
 
 SwitchPort::SwitchPort(Switch& owner, std::size_t number, std::uint32_t channel, const wire::Mac& mac,
@@ -258,7 +265,11 @@ void SwitchPort::send_queued(unsigned priority) {
     const std::uint32_t bytes = next.frame.length;
     level.bytes -= bytes;
     queued_ -= bytes;
-    if (level.queue.empty()) waiting_ &= ~(1U << priority);
+    if (level.queue.empty()) {
+        waiting_ &= ~(1U << priority);
+    } else if (peer_ == nullptr) {
+        prefetch(*level.queue.front().frame.packet);
+    }
     if (level.bytes > ecn_min_) mark(next.frame, level.bytes);
     transmit(next.frame);
     if (next.copies != nullptr && !switch_.drop_copy(next.copies)) return;
