@@ -49,7 +49,16 @@ void Link::request(std::uint32_t count, std::uint64_t completion_bytes) {
     Time upstream = upstream_idle_;
     Time downstream = downstream_idle_;
     auto tag = next_tag_;
-    for (std::uint32_t i = 0; i < count; ++i) {
+    // Tags come free in order. If none is waited for, the completions follow the first back to back.
+    const bool train =
+        count < tags_.end() - tag && tag[count - 1] <= upstream && completion_time >= request_time;
+    if (train) {
+        downstream = std::max(downstream, upstream + until_data);
+        upstream += count * request_time;
+        for (const auto end = tag + count; tag != end; ++tag)
+            *tag = (downstream += completion_time) + latency;
+    }
+    for (std::uint32_t i = 0; !train && i < count; ++i) {
         // A request that waits for a tag lets writes pass, so it holds the link no longer than any other.
         if (*tag > upstream) [[unlikely]] {
             ++tag_stalls_;
