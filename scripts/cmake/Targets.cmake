@@ -49,7 +49,6 @@ function(rnicsim_test_options target)
 endfunction()
 
 # rnicsim_precompile(library|test [header...]): parsing these headers would be a third of the build's time.
-# clang-tidy runs without them, and so finds a missing include.
 function(rnicsim_precompile kind)
   set(target rnicsim_precompiled_${kind})
   file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
