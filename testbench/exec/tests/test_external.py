@@ -170,7 +170,7 @@ class ExternalFrames(_LinkedTest):
             self.peer.close()
         self.finish(model)
 
-    def test_it_asks_again_until_a_neighbour_answers(self):
+    def test_it_asks_until_a_neighbour_answers_and_then_holds_its_request(self):
         self.peer = self.bind()
         solicitation = (self.l2.Ether(src=MAC, dst="33:33:ff:00:00:01")
                         / self.inet6.IPv6(src="2001:db8::2", dst="ff02::1:ff00:1", hlim=255)
@@ -187,9 +187,11 @@ class ExternalFrames(_LinkedTest):
             model = self.launch("exec", "-o", "out", *options(SOCKET, HOST), "--on", "0",
                                 f"rping -c -a {address}")
             self.assertEqual([self.receive(), self.receive()], [bytes(question)] * 2)
+            answered = time.monotonic()
             self.send(answer)
             while (frame := self.receive()) == bytes(question):
                 pass
+            self.assertGreater(time.monotonic() - answered, 0.39)  # connect_delay
             connect = self.l2.Ether(frame)
             self.assertEqual((connect.dst, connect.payload.dst, connect.dport), (PEER_MAC, address, 4791))
             self.interrupt(model)
@@ -212,6 +214,14 @@ class ExternalModels(_LinkedTest):
                 self.assertEqual(client.stdout.count("ping data"), 3)
                 self.finish(server)
 
+    def test_with_a_start_delay_a_server_sends_first_without_peer_to_peer_mode(self):
+        self.execute("ucmatose", "ucmatose -s {host0}", options=options(
+            "nic.transport=iwarp", "nic.mpa.peer_to_peer=off", "nic.mpa.start_delay=1ms"))
+
+    def test_a_client_copes_with_a_server_that_names_more_reads_than_it_can_take(self):
+        command = "ib_read_bw -R -F -n 20 -s 64"
+        self.execute(command, command + " {host0}", options=options("hosts.0.nic.max_rd_atomic=64"))
+
 
 def ask_through_tap(*command):
     """Runs in a network namespace of its own, where Linux pings the model."""
@@ -229,7 +239,7 @@ def ask_through_tap(*command):
                 return False
         return True
 
-    with subprocess.Popen(command) as model:
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as model:
         try:
             wait_until(lambda: model.poll() is not None or "tap0" in dict(socket.if_nameindex()).values())
             for again in (False, True):
