@@ -12,7 +12,7 @@
 namespace rnicsim::check {
 namespace {
 
-constexpr const char* no_capture = "it is neither a pcap nor a pcapng file";
+constexpr const char* no_capture = "it is neither a pcap nor a pcapng file, plain or compressed by gzip";
 
 void check_reads(std::FILE* file) {
     if (std::ferror(file) == 0) return;

@@ -37,9 +37,7 @@ struct TcpConnections::State {
     Rdmap rdmap{session};
     std::array<TcpStream, 2> streams{{{session, rdmap, 0}, {session, rdmap, 1}}};
     std::uint64_t first_seen;
-    // Until it is known whether they count.
-    std::uint64_t cut_off = 0;
-    std::uint64_t offloaded = 0;
+    std::uint64_t offloaded = 0;  // checksums, which count only on iWARP
 };
 
 bool TcpConnections::State::check_sums(const Datagram& datagram, std::size_t side) {
@@ -59,7 +57,7 @@ bool TcpConnections::State::check_sums(const Datagram& datagram, std::size_t sid
         return fail(Rule::length, "the network header's payload length", std::to_string(datagram.length),
                     "at most " + std::to_string(datagram.room));
     }
-    if (datagram.payload.size() < datagram.length) ++cut_off;
+    if (datagram.payload.size() < datagram.length) ++context.totals.cut_off_frames;
     Checksum sum = transport_checksum(datagram, 16);
     if (sum.state == Checksum::State::bad && datagram.length > longest_segment_on_a_wire)
         sum.state = Checksum::State::offloaded;
@@ -138,7 +136,7 @@ void TcpConnections::end(Table& table, const FlowKey& key) {
     if (state.session.recognised) {
         const Connection& summary = state.session.summary;
         context_.totals.iwarp_frames += summary.sent[0].packets + summary.sent[1].packets;
-        context_.totals.cut_off_frames += state.cut_off;
+
         context_.totals.offloaded_checksums += state.offloaded;
         context_.end(summary);
     }

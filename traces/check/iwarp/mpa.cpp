@@ -56,6 +56,11 @@ void MpaStream::lose_track() {
     rdmap_.lose(side_);
 }
 
+void MpaStream::reject(Flaw flaw) {
+    blame(frame_, flaw.rule, std::move(flaw.subject), std::move(flaw.actual), std::move(flaw.expected));
+    lose_track();
+}
+
 void MpaStream::take(Chunk chunk) {
     if (phase_ == Phase::searching && !find_start(chunk)) return;
     if (phase_ == Phase::fpdus && got_ == 0) began_segment_ |= chunk.whole_segment;
@@ -261,7 +266,12 @@ void MpaStream::read_fpdu(Chunk& chunk) {
     }
     got_ += static_cast<std::uint32_t>(chunk.position - before);
     if (front_known_ < std::min(got_, length_bytes)) return lose_track();
-    if (got_ == crc_start + crc_bytes) end_fpdu(chunk);
+    if (got_ == crc_start + crc_bytes) return end_fpdu(chunk);
+    // A length that is too long would swallow what follows, and put the blame there.
+    if (!trusted_ || chunk.length != 0 || front_known_ < length_bytes + wire::Ddp::untagged_bytes) return;
+    std::optional<Flaw> flaw =
+        flaw_of_segment(Bytes(front_).first(front_known_).subspan(length_bytes), ulpdu_length());
+    if (flaw) reject(std::move(*flaw));
 }
 
 void MpaStream::end_fpdu(const Chunk& chunk) {
@@ -289,11 +299,7 @@ void MpaStream::end_fpdu(const Chunk& chunk) {
         blame(chunk.frame, Rule::mpa_crc, "the FPDU's CRC", hex(sent_sum_), hex(expected));
         return lose_track();
     }
-    if (flaw) {
-        blame(frame_, flaw->rule, std::move(flaw->subject), std::move(flaw->actual),
-              std::move(flaw->expected));
-        return lose_track();
-    }
+    if (flaw) return reject(std::move(*flaw));
     if (padding_ != 0) blame(chunk.frame, Rule::padding, "the FPDU's padding", "not zero", "zero");
     rdmap_.take(side_, frame_, front, ulpdu_length());
     begin_unit(Phase::fpdus);

@@ -27,6 +27,7 @@ private:
     void blame(std::uint64_t frame, Rule rule, std::string subject, std::string actual, std::string expected);
     void begin_unit(Phase phase);
     void lose_track();
+    void reject(Flaw flaw);
     bool find_start(const Chunk& chunk);
     bool find_markers(const Chunk& chunk);
     // Takes up to `count` bytes off the chunk, and returns those of them that are known.

@@ -190,8 +190,10 @@ void Sequence::watch_line(const Entry& entry, Arrival arrival) {
         disorders_ = std::min(disorders_ + 1, 3U);
         if (disorders_ == 1 && arrival != Arrival::resent && asked_for_ == nowhere &&
             least_next_ == most_next_) {
-            stray_ = Stray{entry.second.frame, entry.second.opcode, position, least_next_};
-        } else if (disorders_ == 2 && stray_ && position == stray_->expected + 1 && asked_for_ == nowhere) {
+            stray_ = Stray{entry.second.frame, entry.second.opcode, position, least_next_,
+                           least_end(entry) - position};
+        } else if (disorders_ == 2 && stray_ && position == stray_->expected + stray_->span &&
+                   asked_for_ == nowhere) {
             stray_->passed_over = true;
         } else {
             stray_.reset();
@@ -325,7 +327,7 @@ void Sequence::trim() {
 void Sequence::finish() {
     if (!context_.drops_frames()) {
         if (claim_ && !claim_->plausible) findings.push_back(std::move(claim_->finding));
-        if (stray_ && acknowledged_ == stray_->expected + 1 && stray_->position > acknowledged_ &&
+        if (stray_ && acknowledged_ == stray_->expected + stray_->span && stray_->position > acknowledged_ &&
             !slots_.contains(stray_->expected)) {
             blame_stray();
         }

@@ -100,6 +100,7 @@ private:
         wire::Opcode opcode{};
         Position position = 0;
         Position expected = 0;
+        Position span = 1;
         bool passed_over = false;  // the next request went on as if it had had the expected PSN
     };
 
@@ -136,6 +137,7 @@ private:
     Arrival note_answer(Position position);
     bool check_answer(const RocePacket& packet, Entry& request, Position position);
     bool check_read_response(const RocePacket& packet, Entry& read, Position position);
+    void check_early(const RocePacket& ack, const Entry& request);
     void check_msn(const RocePacket& packet, const Entry& request, Position position);
 
     Context& context_;

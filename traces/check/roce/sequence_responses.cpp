@@ -46,6 +46,7 @@ Sequence::Arrival Sequence::response(const RocePacket& packet) {
     const bool fits = request != nullptr && (plain || check_answer(packet, *request, position));
     const Arrival arrival = plain ? Arrival::in_order : note_answer(position);
     walk(position, true);
+    if (fits && plain && position < first_) check_early(packet, *request);
     if (fits && packet.info().aeth && position < least_end(*request)) check_msn(packet, *request, position);
     acknowledged_ = std::max(acknowledged_, position + 1);
     trim();
@@ -176,6 +177,15 @@ bool Sequence::check_read_response(const RocePacket& packet, Entry& read, Positi
     blame_response(Rule::read_response, packet.its("payload length"), std::to_string(packet.length),
                    std::to_string(rest));
     return false;
+}
+
+// A request from before the first may be a stale copy, but not if the responder counts it as a new message.
+void Sequence::check_early(const RocePacket& ack, const Entry& request) {
+    if (!from_start_ || !offset_ || acknowledged_ < sent() || context_.drops_frames()) return;
+    if (lead_of(ack.aeth.msn, messages_ + offset_->least) <= offset_->slack) return;
+    blame(request.second.frame, Rule::psn_order, fmt::format("the PSN of {}", request.second.info().name),
+          text(request.first), fmt::format("{} or later", text(sent())));
+    findings.back().needs_pairing = true;
 }
 
 // An MSN counts at least the messages up to its PSN. It may count all that were sent: the answer to a

@@ -3,14 +3,26 @@
 #include "model/wire/codec.h"
 
 namespace rnicsim::check {
+namespace {
+
+// A well-known service, such as DNS, may answer a client that happens to have RoCE's port. But scapy's
+// packets come from port 53 too, so the default P_Key or a plausible BTH decides for RoCE.
+bool is_another_service(const Datagram& datagram) {
+    constexpr std::uint32_t first_user_port = 1024;
+    constexpr std::uint32_t default_partition = 0x7fff;
+    const Bytes udp = datagram.payload;
+    if (datagram.kind == Datagram::Kind::grh || udp.size() < wire::udp_header_bytes + 4) return false;
+    if (big_endian(udp, 0, 2) >= first_user_port || big_endian(udp, 6, 2) == 0) return false;
+    const Bytes bth = udp.subspan(wire::udp_header_bytes);
+    const bool plausible = !wire::info(static_cast<wire::Opcode>(bth[0])).name.empty() &&
+                           (bth[1] & 0xf) == 0 && datagram.length % 4 == 0;
+    return !plausible && (big_endian(bth, 2, 2) & default_partition) != default_partition;
+}
+
+}  // namespace
 
 void RoceTraffic::take(const Datagram& datagram) {
-    // A well-known service, such as DNS, may answer a client that happens to have RoCE's port.
-    constexpr std::uint32_t first_user_port = 1024;
-    if (datagram.kind != Datagram::Kind::grh && datagram.payload.size() >= wire::udp_header_bytes &&
-        big_endian(datagram.payload, 0, 2) < first_user_port && big_endian(datagram.payload, 6, 2) != 0) {
-        return;
-    }
+    if (is_another_service(datagram)) return;
     ++context_.totals.roce_frames;
     const std::optional<RocePacket> packet = read_roce(context_, datagram);
     if (!packet || !packet->sound) context_.last_unreadable = context_.now();

@@ -25,6 +25,8 @@ const auto roce_breaches = std::to_array<Breach>({
     {"UDP checksum", "1 udp-checksum", [](Script& s) { s.sends(5, 1, 1); s.frames[0][41] = 1; }},
     {"payload bit", "3 icrc", [](Script& s) { s.sends(5, 1, 3); s.frames[2][bth_offset + 13] ^= 1; }},
     {"PSN bit", "3 icrc", [](Script& s) { s.sends(5, 1, 3); s.frames[2][bth_offset + 10] ^= 1; }},
+    {"from scapy's port, with its checksum", "1 icrc", [](Script& s) {
+        s.udp_port = 53; s.request(send_only, 5, 8); s.frames[0][41] = 1; s.frames[0].back() ^= 1; }},
     {"UDP length", "1 length 32", [](Script& s) { s.request(send_only, 5, 8); s.tamper(39, 36); }},
     {"frame shorter than IP says", "1 length at most 28", [](Script& s) {
         s.request(send_only, 5, 8); s.frames[0].resize(s.frames[0].size() - 4); }},
@@ -68,6 +70,10 @@ const auto roce_breaches = std::to_array<Breach>({
     {"one PSN twice", "3 psn-order 7", [](Script& s) {
         s.request(send_first, 5, 256); s.request(send_middle, 6, 256); s.request(send_middle, 6, 256);
         s.request(send_last, 8, 8); s.ack(8, 1); }},
+    {"a READ's PSN", "4 psn-order 5", [](Script& s) {
+        s.connect(5); s.request(read_request, 105, 0, 1100); s.answer(read_response_first, 5, 1, 1024);
+        s.answer(read_response_last, 6, 1, 76); }},
+    {"a step back that both ends make", "3 psn-order 501 or later", [](Script& s) { s.sends(500, 1, 1); s.sends(400, 2, 1); }},
     {"one far PSN", "5 psn-order 7", [](Script& s) {
         s.sends(5, 1, 2); s.request(send_only, 0x400000, 8); s.ack(7, 3); s.sends(8, 4, 2); }},
     {"the last PSN", "3 psn-order 6", [](Script& s) { s.sends(5, 1, 1); s.request(send_only, 60, 8); s.ack(6, 2); }},
@@ -167,6 +173,9 @@ const auto iwarp_breaches = std::to_array<Breach>({
         s.open(false); Data f = s.fpdu(client, Script::untagged(RdmapOpcode::send, 1), Data(1)); f[22] = 1; s.stream(client, f); }},
     {"ULPDU shorter than a header", "5 length at least 18", [](Script& s) { s.open(false); s.stream(client, {0, 2, 0x41, 0x43, 0, 0, 0, 0}); }},
     {"short Read Request", "5 length 28", [](Script& s) { s.open(); s.control(client, RdmapOpcode::read_request, 1, {{}, 24}); }},
+    {"Read Request's length field", "5 length 28", [](Script& s) {
+        s.open(false); Data f = s.fpdu(client, Script::untagged(RdmapOpcode::read_request, 1), Data(28)); f[0] = 4;
+        s.stream(client, f); s.tagged(server, 0, 0); }},
     {"FIN within an FPDU", "5 length 32", [](Script& s) {
         s.open(); Data f = s.fpdu(client, Script::untagged(RdmapOpcode::send, 1), Data(8)); f.resize(24);
         s.segment(client, f, wire::TcpHeader::fin | wire::TcpHeader::ack); }},

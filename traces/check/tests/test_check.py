@@ -169,7 +169,7 @@ class Output(Case):
     def test_text_has_violations_connections_and_a_verdict(self):
         lines = self.rnicsim(1, "check", GOLDEN / "rxe-lost-read-response.pcap").stdout.splitlines()
         self.assertRegex(lines[0],
-                         r"^frame 17: 192.0.2.1 qp 0x1c > 192.0.2.2 qp 0x1c: read-restart: .* expected a First")
+                         r"^frame 17: 192.0.2.1 qp 0x1c > 192.0.2.2 qp 0x1c: read-restart: .*, expected a")
         self.assertEqual(lines[3].split(), "1 RC 192.0.2.2 qp 0x1c 7 2 10002 1 0 0 closed none".split())
         self.assertEqual(lines[-1], "FAILED: 1 violation (1 read-restart)")
 

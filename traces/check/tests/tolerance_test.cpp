@@ -174,6 +174,9 @@ const auto stories = std::to_array<Story>({
     {"mid-connection with markers", {"iWARP 3 3000 0 0"}, [](Script& s) {
         s.open(true, true); s.send(1, 77); s.frames.clear(); for (const unsigned msn : {2, 3, 4}) s.send(msn, 1000); }},
     {"TCP ports used again", {"iWARP 1 8 0 0", "iWARP 1 9 0 0"}, [](Script& s) { s.open(); s.send(1, 8); s.open(false); s.send(1, 9); }},
+    {"a DNS answer to RoCE's port", {}, [](Script& s) {
+        s.udp_port = 53; s.request(send_only, 5, 8); s.frames[0][41] = 1;
+        wire::Writer(&s.frames[0][bth_offset]).u32(0x12348180); }},
     {"other TCP traffic, damaged", {}, [](Script& s) { s.syn(); s.stream(client, Data(100, 'A')); s.frames[2][60] ^= 1; s.stream(server, Data(9, 'M')); }},
 });
 // clang-format on
