@@ -134,3 +134,4 @@ class Example(Case):
         self.assertIn("8 messages came back", output)
         # Each message and its echo, with 58 bytes of headers.
         self.assertGreater((self.folder / "link.pcap").stat().st_size, 2 * sum(63 + 31 * m for m in range(8)))
+        self.assertRegex(self.run_here("prefix/bin/rnicsim", "check", "link.pcap"), r" 1 connection\nOK")
