@@ -261,6 +261,6 @@ class Installed(Case):
         run("cmake", "--build", project / "build", "-j2")
         program = prefix / "bin/rnicsim"
         run(program, "rtl", "icrc", "--module", project / "build/serial_icrc.so", "--count", "1000")
-        run(program, "run", project / "scenario.yaml")
+        run(program, "run", project / "scenario.yaml", "--check")
         cosim = json.loads((self.scratch / "out/results.json").read_text())["cosim"]
         self.assertEqual(sorted(cosim), ["icrc", "qp_engine"])
