@@ -72,15 +72,22 @@ class CmPerftest(ExecTest):
                 average = self.figures(f"ib_{tool}_bw -R -n 50 -s 65536 --report_gbits", options)[1]
                 self.assertTrue(80 < average < 100, average)
 
-    def test_atomics_and_several_qps(self):
-        self.assertGreater(self.figures("ib_atomic_bw -R -n 50")[2], 0.5)
-        self.assertGreater(self.figures("ib_write_bw -R -n 50 -q 4 --report_gbits")[1], 80)
+    def test_bandwidth_with_several_qps_and_with_events(self):
+        for tool in ("write", "read", "send", "atomic"):
+            # perftest has no -e for writes.
+            extra = "-q 4" if tool == "write" else "-q 4 -e"
+            with self.subTest(tool):
+                size = "" if tool == "atomic" else "-s 16384"
+                _, gbps, mops = self.figures(f"ib_{tool}_bw -R -n 50 --report_gbits {size} {extra}")
+                self.assertTrue(mops > 0.5 if tool == "atomic" else 70 < gbps < 100, (gbps, mops))
 
-    def test_latency_is_microseconds(self):
+    def test_latency_is_microseconds_and_longer_with_events(self):
         for tool in ("write", "read", "send", "atomic"):
             with self.subTest(tool):
-                typical = self.figures(f"ib_{tool}_lat -R -n 50")[2]
-                self.assertTrue(0.5 < typical < 4, typical)
+                polled = self.figures(f"ib_{tool}_lat -R -n 50")[2]
+                self.assertTrue(0.5 < polled < 4, polled)
+                if tool != "write":
+                    self.assertGreater(self.figures(f"ib_{tool}_lat -R -n 50 -e")[2], polled + 1)
 
 
 class CmLibrary(ExecTest):
@@ -113,6 +120,13 @@ class CmLibrary(ExecTest):
             with self.subTest(settings):
                 server, _ = self.connect("library", "die", *settings, status=1)
                 self.assertIn("\nDISCONNECTED 0 ''\n", server)
+
+    def test_a_child_cannot_harm_its_parents_ids_and_makes_its_own(self):
+        for clock in ("sim", "real"):
+            with self.subTest(clock):
+                run = self.execute(program("cm_user") + " fork {host0}", options=["--clock", clock])
+                self.assertEqual(run.host(0), "the parent's channel: EBADF\nthe parent's id: ENOENT\n"
+                                              "CONNECT_REQUEST 0 ''\nESTABLISHED 0 ''\nDISCONNECTED 0 ''\n")
 
     def test_channels_options_and_refusals(self):
         run = self.execute(program("cm_user") + " alone {host0}")

@@ -1,11 +1,14 @@
 // Uses librdmacm as Debian's programs do not, and prints what it sees.
 //     cm_user serve|ADDRESS library|own|refuse|die   one connection, with a QP of the library's or its own
 //     cm_user alone ADDRESS                          both ends in one process
+//     cm_user fork ADDRESS                           a parent listens, and its child calls
 #include <fcntl.h>
 #include <netdb.h>
 #include <poll.h>
 #include <rdma/rdma_verbs.h>
 #include <rdma/rsocket.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
 #include <cstdio>
@@ -222,6 +225,30 @@ void stay_alone(const char* node) {
     next(near);
 }
 
+void share_with_child(const char* node) {
+    rdma_event_channel* channel = rdma_create_event_channel();
+    rdma_cm_id* listener = listen_on(channel);
+    if (fork() == 0) {
+        rdma_cm_event* event = nullptr;
+        show("the parent's channel", rdma_get_cm_event(channel, &event));
+        show("the parent's id", rdma_destroy_id(listener));
+        rdma_destroy_event_channel(channel);
+        rdma_event_channel* own = rdma_create_event_channel();
+        request(own, node);
+        rdma_cm_event* outcome = nullptr;
+        must(rdma_get_cm_event(own, &outcome));
+        _exit(outcome->event == RDMA_CM_EVENT_ESTABLISHED ? 0 : 1);
+    }
+    rdma_cm_id* id = next(channel).id;
+    make_qp(id, false);
+    must(rdma_accept(id, nullptr));
+    int status = 0;
+    must(wait(&status) < 0);
+    must(status);
+    next(channel);
+    next(channel);
+}
+
 }  // namespace
 
 int main(int count, char** words) {
@@ -230,6 +257,8 @@ int main(int count, char** words) {
     const std::string_view role = words[1];
     if (role == "alone") {
         stay_alone(words[2]);
+    } else if (role == "fork") {
+        share_with_child(words[2]);
     } else if (role == "serve") {
         serve(words[2]);
     } else {
