@@ -56,6 +56,7 @@ private:
     void flush_queues() override;
 
     std::unique_ptr<Connections> connections_;
+    bool named_inline_limit_ = false;
 };
 
 // Null if there is none.

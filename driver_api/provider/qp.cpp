@@ -2,6 +2,7 @@
 #include "driver_api/provider/qp.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "driver_api/provider/cq.h"
 #include "driver_api/provider/key.h"
@@ -83,6 +84,8 @@ abi::QpAttributes encode(const ib_qp_attr& attr, int mask, u32 qpn) {
 int Adapter::create_qp(const QpRequest& request, std::unique_ptr<core::HardwareQp>& hardware) {
     const u32 max_inline_data = (1U << abi::max_log_stride) - send_headers_size(request.qp.qp_type);
     if (request.cap.max_inline_data > max_inline_data) {
+        // No query gives this limit, so programs find it by trying.
+        if (std::exchange(named_inline_limit_, true)) return -EINVAL;
         return log.fail(-EINVAL, "ib_create_qp: max_inline_data is {}, not within 0..{}",
                         request.cap.max_inline_data, max_inline_data);
     }
