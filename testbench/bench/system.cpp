@@ -145,8 +145,8 @@ void System::Parts::plug_in(const scenario::Scenario& scenario, unsigned port) {
     const auto set_link = [this, port](std::uint32_t host, bool up) {
         if (port < servers[host].nic.ports()) servers[host].nic.set_link(port, up);
     };
-    if (loose_ends.empty() || !scenario.network.layout->graph().switches.empty())
-        return network.on_carrier(set_link);
+    const bool joined = loose_ends.empty() && (port == 0 || !scenario.network.external);
+    if (joined || !scenario.network.layout->graph().switches.empty()) return network.on_carrier(set_link);
     // A cable with nothing at its other end.
     for (std::uint32_t host = 0; host < servers.size(); ++host) set_link(host, false);
 }
