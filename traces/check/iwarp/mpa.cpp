@@ -29,6 +29,17 @@ bool starts_like_fpdu(Bytes bytes) {
     return bytes.size() >= 4 && (bytes[2] & 0x3f) == 1 && bytes[3] >> 4 == 4;
 }
 
+// Whether FPDUs fill a segment. Offloads join several, and siw sends the last one's trailer apart.
+bool fpdus_fill(Bytes bytes, std::int64_t length) {
+    for (std::int64_t at = 0; at < std::ssize(bytes) && starts_like_fpdu(bytes.subspan(at));) {
+        const std::uint32_t ulpdu = big_endian(bytes, at, 2);
+        if (at + length_bytes + ulpdu == length) return true;
+        at += bytes_before_crc(ulpdu) + crc_bytes;
+        if (at == length) return true;
+    }
+    return false;
+}
+
 }  // namespace
 
 void MpaStream::blame(std::uint64_t frame, Rule rule, std::string subject, std::string actual,
@@ -92,9 +103,8 @@ bool MpaStream::find_start(const Chunk& chunk) {
     const bool at_marker = markers_ == true && ((chunk.position - *origin_) & (marker_interval - 1)) == 0;
     const Bytes front =
         chunk.bytes.subspan(at_marker ? std::min<std::size_t>(marker_bytes, chunk.bytes.size()) : 0);
-    const bool likely = starts_like_fpdu(front);
-    const bool fills = likely && bytes_before_crc(big_endian(front, 0, 2)) + crc_bytes == chunk.length;
-    if (!(fills || (!markers_ && find_markers(chunk)) || (likely && session_.recognised))) return false;
+    const bool likely = session_.recognised && starts_like_fpdu(front);
+    if (!(fpdus_fill(front, chunk.length) || (!markers_ && find_markers(chunk)) || likely)) return false;
     begin_unit(Phase::fpdus);
     fpdus_begun_ = true;
     tracked_from_ = chunk.position;
@@ -280,7 +290,10 @@ void MpaStream::end_fpdu(const Chunk& chunk) {
     const bool good_crc = all_known_ && session_.crc != false && sent_sum_ == expected;
     const bool fills_segments = began_segment_ && chunk.length == 0;
     std::optional<Flaw> flaw = flaw_of_segment(front, ulpdu_length());
-    const bool sound = !flaw && front.size() >= std::min(ulpdu_length(), wire::Ddp::untagged_bytes);
+    const bool bad_crc = all_known_ && session_.crc == true && !good_crc;
+    // Markers that are not known yet would spoil the CRC too.
+    const bool sound = !flaw && (markers_ || !bad_crc) &&
+                       front.size() >= std::min(ulpdu_length(), wire::Ddp::untagged_bytes);
     // Without markers' being known, only a run that would have had one shows that there are none.
     const bool follows =
         start_ - tracked_from_ >= (markers_ ? marker_bytes + 1 : marker_interval + marker_bytes);
@@ -295,7 +308,7 @@ void MpaStream::end_fpdu(const Chunk& chunk) {
         return begin_unit(Phase::fpdus);
     }
     session_.recognise();
-    if (all_known_ && session_.crc == true && !good_crc) {
+    if (bad_crc) {
         blame(chunk.frame, Rule::mpa_crc, "the FPDU's CRC", hex(sent_sum_), hex(expected));
         return lose_track();
     }

@@ -47,8 +47,10 @@ void TcpStream::settle_claim(std::int64_t position, std::uint32_t length) {
     if (!claim_ || position < highest_) return;
     const Context& context = session_.context;
     if (position + length < claim_->position && (length == 0 || context.time < claim_->time)) return;
-    if (length != 0 && position + 1 < claim_->position && context.time >= claim_->time &&
-        !context.drops_frames()) {
+    // On a lossy path this may be the repeat of a segment that the capture has missed.
+    const bool excused = context.time < claim_->time || context.drops_frames() ||
+                         session_.summary.sent[side_].retransmissions != 0;
+    if (length != 0 && position + 1 < claim_->position && !excused) {
         session_.report(std::move(claim_->violation));
         acknowledged_ = next_;
     }

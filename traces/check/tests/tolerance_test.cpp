@@ -189,6 +189,23 @@ TEST(Tolerance, CorrectTrafficIsSummedUpWithoutAViolation) {
     }
 }
 
+TEST(Tolerance, IwarpIsFoundInMidConnectionThoughNoSegmentIsOneFpdu) {
+    const auto send = [](Script& script, std::uint32_t msn) {
+        return script.fpdu(client, Script::untagged(wire::RdmapOpcode::send, msn), Data(1000));
+    };
+    Script joined;
+    Script split;
+    split.mss = 1020;  // all but the CRC
+    for (const std::uint32_t msn : {40, 42, 45}) {
+        Data both = send(joined, msn);
+        std::ranges::copy(send(joined, msn + 1), std::back_inserter(both));
+        joined.stream(client, both);
+        for (const std::uint32_t each : {msn, msn + 1}) split.stream(client, send(split, each));
+    }
+    EXPECT_EQ(joined.check().lines, Lines{"3 msn-order 44"});
+    EXPECT_EQ(split.check().lines, Lines{"9 msn-order 44"});
+}
+
 TEST(Tolerance, ChecksumsLeftToTheNicAreNoted) {
     Script script;
     script.open();
