@@ -3,6 +3,7 @@
 
 import argparse
 import gzip
+import math
 import re
 import struct
 from collections.abc import Callable, Iterator
@@ -87,9 +88,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("target", choices=by_name)
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--most", type=int, default=10000, help="write an even sample of no more than that")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate(by_name[arguments.target]()):
+    seeds = list(by_name[arguments.target]())
+    for number, seed in enumerate(seeds[::math.ceil(len(seeds) / arguments.most)]):
         (arguments.folder / f"seed-{number}").write_bytes(seed)
 
 
