@@ -1,4 +1,7 @@
 #include <fmt/core.h>
+#include <rnicsim/testbench.h>
+
+#include <cstring>
 
 #include "model/params/text.h"
 #include "testbench/scenario/sections.h"
@@ -38,6 +41,18 @@ Node read_tree(std::string_view bytes, const Where& source, const LoadOptions& o
     return root;
 }
 
+// The usual advice, to raise network.hosts, does not hold for a link to the outside.
+void read_all_workloads(const Node& workloads, Files& files, Scenario& scenario) {
+    try {
+        read_workloads(workloads, files, scenario);
+    } catch (const InputError& error) {
+        if (!scenario.network.external || std::strstr(error.what(), "network.hosts") == nullptr) throw;
+        workloads.fail(
+            "with network.external there is only host 0, and a workload can only loop back (from: 0, to: 0); "
+            "to talk to the outside, run a program with rnicsim exec");
+    }
+}
+
 Scenario load(std::string_view bytes, const Where& source, const std::filesystem::path& base,
               const LoadOptions& options) {
     const Node root = read_tree(bytes, source, options);
@@ -59,7 +74,7 @@ Scenario load(std::string_view bytes, const Where& source, const std::filesystem
         root.find("payload")->fail("the peer of network.external needs real bytes; use verify");
     if (const Node* faults = root.find("faults")) read_faults(*faults, scenario);
     const Node* workloads = root.find("workloads");
-    if (workloads != nullptr) read_workloads(*workloads, files, scenario);
+    if (workloads != nullptr) read_all_workloads(*workloads, files, scenario);
     if (options.require_workloads && scenario.workloads.empty()) {
         fail(workloads != nullptr ? workloads->where : root.where, "workloads",
              "there is nothing to run; add one, as in 'workloads: [{name: stream, kind: bandwidth}]'");

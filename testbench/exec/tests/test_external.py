@@ -60,6 +60,7 @@ class ExternalRefusals(_LinkedTest):
         for settings, words in (
                 ((SOCKET, "payload=off"), "needs real bytes"),
                 ((SOCKET, "network.hosts=2"), "there is one host"),
+                ((SOCKET, "workloads=[{kind: bandwidth}]"), "with rnicsim exec"),
                 ((SOCKET, "network.topology=star"), "there is one host"),
                 ((SOCKET, "network.external.tap=tap0"), "either socket"),
                 (("network.external.socket=[a]",), "this side's path and the peer's"),
@@ -85,6 +86,11 @@ class ExternalRefusals(_LinkedTest):
         self.bind("own").close()
         self.execute("true", options=options(SOCKET))
         self.assertFalse((self.directory / "own").exists())
+
+    def test_a_second_port_has_no_carrier(self):
+        self.bind()
+        shown = self.execute("ibv_devinfo", options=options(SOCKET, "nic.ports=2")).stdout
+        self.assertRegex(shown, "(?s)PORT_ACTIVE.*PORT_DOWN")
 
 
 class ExternalFrames(_LinkedTest):
