@@ -213,7 +213,7 @@ void batches() {
         ibv_wr_start(qp);
         for (unsigned index = 0; index < count; ++index) {
             char byte = static_cast<char>(first + index);
-            qp->wr_id = static_cast<std::uint64_t>(byte);
+            qp->wr_id = static_cast<unsigned char>(byte);
             ibv_wr_rdma_write(qp, pair.a.peer.rkey, reinterpret_cast<std::uintptr_t>(pair.b.memory) + index);
             ibv_wr_set_inline_data(qp, &byte, 1);
         }
