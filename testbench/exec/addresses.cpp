@@ -45,9 +45,7 @@ std::string insert_addresses(std::string_view text, const scenario::Scenario& sc
 }
 
 void add_addresses(Service& service, const bench::System& system) {
-    service.on<FindOwner>([&system](Call& call, const FindOwner& request) {
-        // A program may try to connect in a loop.
-        call.idle = true;
+    service.on<FindOwner>([&system](Call& /*call*/, const FindOwner& request) {
         for (host::Node* node : system.nodes()) {
             if (std::ranges::count(addresses_of(*node), request.address) != 0)
                 return Owner{static_cast<std::int32_t>(node->host().index())};

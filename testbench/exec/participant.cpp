@@ -14,15 +14,11 @@ namespace {
 // The least that a wait takes, and the cost of a call of libc that finds nothing. Without it a loop of such
 // calls would stop time.
 constexpr Time system_call_time = std::chrono::nanoseconds(100);
+constexpr unsigned most_timeless_requests = 100;
 
-// A thread that polls in vain is held until something changes, but only for so long, since it may have other
-// things to do. Holds grow with each poll after the first few.
-constexpr std::int64_t polls_not_held = 4;
-constexpr Time hold_step = std::chrono::nanoseconds(250);
-constexpr Time longest_hold = std::chrono::milliseconds(1);
+// Of polls in vain, in a row.
 constexpr std::int64_t polls_until_waiting = 64;
 constexpr std::int64_t polls_until_dormant = 50'000;
-constexpr std::size_t most_vain_polls = 1024;
 
 constexpr std::chrono::seconds longest_computation{5};
 
@@ -48,6 +44,8 @@ Participant::Participant(World& world, std::shared_ptr<Process> process, std::ui
 }
 
 Participant::~Participant() {
+    // Before they find their channels closed, and complain.
+    if (world_.threads.stopped()) world_.workspace.end_processes();
     world_.participants.remove(this);
     world_.tell_supervisor();
 }
@@ -57,7 +55,10 @@ bool Participant::expects(const Arrival& arrival) const {
 }
 
 void Participant::wake(Causes causes) {
-    if ((causes & cause::stir) != 0) vain_polls_.clear();
+    if ((causes & cause::stir) != 0) {
+        ++stirs_;
+        polling_.stir();
+    }
     causes_ |= causes;
     if ((causes & awaited_) != 0) world_.threads.unblock(*blocked_);
 }
@@ -65,7 +66,7 @@ void Participant::wake(Causes causes) {
 std::string Participant::describe() const {
     const std::string who = fmt::format("{}: {}{}", process_->node().name(),
                                         tid_ == process_->pid() ? "" : "a thread of ", process_->name());
-    if (state_ == State::dormant) return fmt::format("{} keeps polling in vain (since {})", who, sim::format_time(streak_start_));
+    if (state_ == State::dormant) return fmt::format("{} keeps polling in vain (since {})", who, sim::format_time(polling_.streak_start()));
     return fmt::format("{} waits for {} (since {})", who, what_, sim::format_time(since_));
 }
 
@@ -76,7 +77,7 @@ void Participant::run(Time start) {
             welcome();
             continue;
         }
-        std::optional<Received> request = channel_.socket().readable() ? channel_.receive() : std::nullopt;
+        std::optional<Received> request = std::exchange(heard_, false) ? channel_.receive() : std::nullopt;
         try {
             if (request && !serve(*request)) return leave();
         } catch (const std::exception& error) {
@@ -118,9 +119,11 @@ bool Participant::serve(Received& request) {
             start(world_, process, born.token, world_.threads.now() + spent);
     }
     pass(spent);
+    if (std::exchange(last_request_, world_.threads.now()) != world_.threads.now()) timeless_requests_ = 0;
+    if (++timeless_requests_ > most_timeless_requests) pass(system_call_time);
     if (header.released) world_.wake_all(cause::release);
     if (header.transferred) {
-        streak_ = 0;
+        polling_.did(Yield::op, 0, world_.threads.now());
         ++world_.progress;
     }
     switch (header.op) {
@@ -158,46 +161,52 @@ void Participant::leave() {
     world_.wake_all(cause::signal);
 }
 
-// `poll` returns whether it was in vain.
-template <typename Poll>
-void Participant::poll_once(const Received& request, Poll poll) {
+// `attempt` returns whether it was a poll in vain.
+template <typename Attempt>
+void Participant::perform(const Received& request, Attempt attempt) {
     const std::size_t hash = hash_of(request);
     // Since its last call the thread may have written what another spins on.
-    if (streak_ == 0) stir_neighbours();
-    if (std::ranges::find(vain_polls_, hash) != vain_polls_.end() || vain_polls_.size() == most_vain_polls)
-        hold(request.header.spent != 0);
-    if (outlived()) return;
-    vain_polls_.push_back(hash);
-    if (poll()) {
-        if (streak_++ == 0) streak_start_ = world_.threads.now();
-        return;
-    }
-    if (std::exchange(streak_, 0) != 0) stir_neighbours();
-    vain_polls_.clear();
-    ++world_.progress;
+    if (polling_.streak() == 0) stir_neighbours();
+    do {
+        const bool signalled = hold(polling_.hold_before(hash, request.header.spent != 0, world_.threads.now()));
+        if (outlived()) return;
+        const std::uint64_t stirs = stirs_;
+        const Time start = world_.threads.now();
+        if (!attempt()) {
+            // What takes no time has only asked, perhaps as part of a loop that polls.
+            if (world_.threads.now() == start) return;
+            if (polling_.streak() != 0) stir_neighbours();
+            polling_.did(request.header.op, hash, world_.threads.now());
+            ++world_.progress;
+            return;
+        }
+        polling_.found_nothing(hash, world_.threads.now());
+        if (stirs != stirs_) polling_.stir();
+        if (signalled) return;
+    } while (world_.threads.now() < polling_.repeats_until());
 }
 
-void Participant::hold(bool reads_clock) {
-    Time longest = std::min(hold_step * (streak_ - polls_not_held), longest_hold);
-    // It may be waiting for a time, and must not overshoot that by much.
-    if (reads_clock) longest = std::min(longest, (world_.threads.now() - streak_start_) / 64);
-    vain_polls_.clear();
-    if (longest <= Time{}) return;
-    if (streak_ >= polls_until_waiting) state_ = State::polling;
-    if (streak_ >= polls_until_dormant && world_.lockstep) state_ = State::dormant;
+// Returns whether a signal may have come.
+bool Participant::hold(Time longest) {
+    if (longest <= Time{}) return false;
+    if (polling_.streak() >= polls_until_waiting) state_ = State::polling;
+    if (polling_.streak() >= polls_until_dormant && world_.lockstep) state_ = State::dormant;
     causes_ &= ~cause::stir;
-    await(cause::stir | cause::signal | cause::stalemate,
-          state_ == State::dormant ? never : world_.threads.now() + longest);
+    const Causes causes = await(cause::stir | cause::signal | cause::stalemate,
+                                state_ == State::dormant ? never : world_.threads.now() + longest);
     state_ = State::calling;
+    return (causes & cause::signal) != 0;
 }
 
 void Participant::handle(const Received& request) {
     const Service::Handler* handler = world_.service.find(request.header.op);
     if (handler == nullptr) throw std::runtime_error("the simulator does not know its request");
     Call call{*image_, request.tail};
-    poll_once(request, [&] {
+    perform(request, [&] {
         image_->enter();
         const std::unique_ptr<Image, decltype([](Image* image) { image->leave(); })> inside(image_.get());
+        call.idle = false;
+        call.reply_tail.clear();
         (*handler)(call, request.body, answer_);
         return call.idle;
     });
@@ -207,7 +216,7 @@ void Participant::handle(const Received& request) {
 void Participant::yield(const Received& request) {
     const Yield::After after = request.as<Yield>().after;
     if (after == Yield::After::nothing_found) {
-        poll_once(request, [this] {
+        perform(request, [this] {
             pass(system_call_time);
             return true;
         });
@@ -231,8 +240,7 @@ void Participant::park(Received& request) {
     }
     if (!watches.empty()) world_.watcher.wait({});
     if (wish.kind != Park::Kind::same_spin) stir_neighbours();
-    streak_ = 0;
-    vain_polls_.clear();
+    polling_.did(Park::op, 0, world_.threads.now());
 
     const bool spins = wish.kind == Park::Kind::spin || wish.kind == Park::Kind::same_spin;
     const std::string_view what(wish.what.data(), strnlen(wish.what.data(), wish.what.size()));

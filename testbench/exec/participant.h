@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "testbench/exec/polling.h"
 #include "testbench/exec/task_status.h"
 #include "testbench/exec/world.h"
 
@@ -55,9 +56,9 @@ private:
     void park(Received& request);
     void yield(const Received& request);
     void leave();
-    template <typename Poll>
-    void poll_once(const Received& request, Poll poll);
-    void hold(bool reads_clock);
+    template <typename Attempt>
+    void perform(const Received& request, Attempt attempt);
+    bool hold(Time longest);
     void stir_neighbours() const;
     void pass(Time duration) const;
     Causes await(Causes causes, Time deadline);
@@ -81,11 +82,11 @@ private:
     Causes causes_ = 0;  // since the last reply
     Causes woken_by_ = 0;  // from its last park
 
-    // The polls that have found nothing since anything last changed, as hashes of their requests.
-    std::vector<std::size_t> vain_polls_;
-    // How many in a row have, whatever changed.
-    std::int64_t streak_ = 0;
-    Time streak_start_{};
+    Time last_request_{};
+    unsigned timeless_requests_ = 0;  // at that same time
+    Polling polling_;
+    std::uint64_t stirs_ = 0;
+    bool heard_ = false;  // the channel is readable
     bool unprovoked_ = false;  // it was last woken for no reason
     std::chrono::milliseconds cpu_patience_;
 };

@@ -19,7 +19,8 @@ struct Call {
     std::vector<std::uint8_t> reply_tail;
     // A copy of this descriptor goes with the reply.
     int give = -1;
-    // Set it when a poll found nothing. A thread that keeps doing so is held until Program::stir().
+    // Set it when a poll found nothing. A thread that keeps doing so is held until Program::stir(), and
+    // the handler may then run again for the same request.
     bool idle = false;
 };
 

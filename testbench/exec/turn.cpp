@@ -15,7 +15,7 @@ using namespace std::chrono_literals;
 using RealClock = std::chrono::steady_clock;
 
 // Probes for a spin come ever more seldom, so as not to slow a computation down.
-constexpr std::chrono::microseconds first_probe = 30us;
+constexpr std::chrono::microseconds first_probe = 1ms;
 constexpr std::chrono::microseconds longest_probe_gap = 5ms;
 // What a thread that may not be spinning after all gets to prove it.
 constexpr std::chrono::microseconds unprovoked_run = 20ms;
@@ -27,12 +27,13 @@ constexpr auto patience_once_lost = 20ms;
 bool Participant::outlived() const { return process_->ended() || (image_ && image_->ended()); }
 
 bool Participant::has_input() {
-    if (image_) return channel_.socket().readable();
+    if (image_) return heard_ = channel_.socket().readable();
     return std::ranges::any_of(world_.door.arrivals(), [this](const Arrival& arrival) { return expects(arrival); });
 }
 
 bool Participant::await_input() {
     if (outlived()) return false;
+    world_.obey_stop();
     if (world_.lockstep && take_turn()) {
         world_.watcher.wait({});
         return !outlived();
@@ -55,7 +56,8 @@ bool Participant::take_turn() {
     RealClock::time_point last_awake = RealClock::now();
     while (image_ || !has_input()) {
         const bool output = world_.watcher.wait_in_turn(gap, own);
-        if (own[0].revents != 0 || own[1].revents != 0) break;
+        heard_ = own[0].revents != 0;
+        if (heard_ || own[1].revents != 0) break;
         world_.obey_stop();
         // Another thread has called exec.
         if (image_ && !world_.door.arrivals().empty() && status_.sample().state == TaskStatus::State::gone) break;

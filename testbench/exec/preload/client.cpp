@@ -124,6 +124,7 @@ void say_goodbye(void* round) {
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, nullptr);
     ++thread_state.busy;
+    forget_probe_timer(false);
     call(exec::Bye{});
     close_channel(thread_state.channel);
     thread_state.channel = -1;
@@ -135,6 +136,7 @@ void rejoin_after_fork() {
         if (attachment.channels[fd]) close_channel(fd);
     }
     thread_state.news = {};
+    forget_probe_timer(true);
     join_simulation(0, true);
 }
 
@@ -173,6 +175,7 @@ __attribute__((constructor)) void attach(int count, char** arguments, char** env
 
 void converse(exec::Op op, exec::Bytes request, std::span<std::uint8_t> reply, Extras& extras,
               std::span<const int> descriptors) {
+    end_turn();
     exec::RequestHeader header = thread_state.news;
     thread_state.news = {};
     header.op = op;
@@ -187,6 +190,7 @@ void converse(exec::Op op, exec::Bytes request, std::span<std::uint8_t> reply, E
     if (answer.body != reply.size()) lose_simulator();
     receive_tail(extras.reply_tail, answer.tail);
     thread_state.now = thread_state.reading_since = answer.now;
+    begin_turn();
 }
 
 }  // namespace

@@ -121,6 +121,11 @@ void pass_on(int signal, siginfo_t* info, void* context);
 // traps.cpp
 
 void install_traps();
+// A thread that has spun lately probes itself during its turns.
+void begin_turn();
+void end_turn();
+// For a thread that ends. After fork there is no timer left to delete.
+void forget_probe_timer(bool forked);
 // Whether reading the TSC traps, in this thread and all that it starts. No program survives exec with it on.
 void trap_cycle_counter(bool on);
 

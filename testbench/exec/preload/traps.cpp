@@ -4,6 +4,7 @@
 // instructions. Nothing else runs meanwhile, so a loop whose laps are all alike can only be waiting for a
 // write to memory. Host time decides when that is noticed, and nothing else.
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -42,11 +43,37 @@ struct Stepper {
     std::uint64_t path = 0;
     greg_t lowest = 0;  // address, which names the loop
     Lap last;
+    greg_t parked_loop = 0;
     greg_t counting_loop = 0;
     unsigned sightings = 0;
 };
 
+// On a busy machine the simulator gets no CPU to send a probe while the thread spins. A timer needs none.
+struct ProbeTimer {
+    static constexpr itimerspec schedule{.it_interval = {0, 200'000}, .it_value = {0, 15'000}};
+    static constexpr unsigned turns_after_spin = 32;
+    static constexpr unsigned probes_in_turn = 3;
+
+    int id = -1;
+    unsigned turns = 0;   // that are left
+    unsigned probes = 0;  // that are left; it runs unless this is 0
+};
+
 constinit thread_local Stepper stepper;
+constinit thread_local ProbeTimer probe_timer;
+
+void set_probe_timer(bool on) {
+    static constexpr itimerspec off{};
+    const int error = errno;
+    if (probe_timer.id < 0) {
+        sigevent event{.sigev_value = {.sival_ptr = &probe_timer}, .sigev_signo = SIGURG, .sigev_notify = SIGEV_THREAD_ID};
+        event._sigev_un._tid = gettid();
+        system_call(SYS_timer_create, CLOCK_MONOTONIC, &event, &probe_timer.id);
+    }
+    probe_timer.probes = on ? ProbeTimer::probes_in_turn : 0;
+    system_call(SYS_timer_settime, probe_timer.id, 0, on ? &ProbeTimer::schedule : &off, nullptr);
+    errno = error;
+}
 
 const std::uint8_t* code_at(const mcontext_t& machine) {
     return reinterpret_cast<const std::uint8_t*>(machine.gregs[REG_RIP]);
@@ -117,11 +144,15 @@ bool finish_lap(const mcontext_t& machine) {
     stepper.last = lap;
     stepper.steps = 0;
     stepper.path = 0;
-    if (stepper.laps < laps_needed) return true;
+    const bool known = stepper.lowest == stepper.parked_loop && !stepper.counts;
+    if (stepper.laps < (known ? 2 : laps_needed)) return true;
     if (!surely_spins()) return false;
+    stepper.parked_loop = stepper.lowest;
     stepper.active = false;
+    probe_timer.turns = 0;
     const Woken woken = park({.kind = stepper.resumed ? exec::Park::Kind::same_spin : exec::Park::Kind::spin,
                               .what = "a write to the memory that it spins on"});
+    probe_timer.turns = ProbeTimer::turns_after_spin;
     begin_stepping(machine, length, true);
     return woken == Woken::look_again;
 }
@@ -150,7 +181,11 @@ void on_step(int signal, siginfo_t* info, void* context) {
 }
 
 void on_probe(int signal, siginfo_t* info, void* context) {
-    if (info->si_code != SI_TKILL || info->si_pid != welcome().simulator) return pass_on(signal, info, context);
+    if (info->si_code == SI_TIMER && info->si_value.sival_ptr == &probe_timer) {
+        if (probe_timer.probes != 0 && --probe_timer.probes == 0) set_probe_timer(false);
+    } else if (info->si_code != SI_TKILL || info->si_pid != welcome().simulator) {
+        return pass_on(signal, info, context);
+    }
     if (stepper.active || !lockstep()) return;
     begin_stepping(machine_of(context), longest_lap, false);
     set_stepping(machine_of(context), note_step(machine_of(context)));
@@ -177,10 +212,28 @@ void install_traps() {
     trap_cycle_counter(true);
 }
 
+void begin_turn() {
+    if (probe_timer.turns == 0) return;
+    --probe_timer.turns;
+    set_probe_timer(true);
+}
+
+void end_turn() {
+    if (probe_timer.probes != 0) set_probe_timer(false);
+}
+
+void forget_probe_timer(bool forked) {
+    if (!forked && probe_timer.id >= 0) system_call(SYS_timer_delete, probe_timer.id);
+    probe_timer = {};
+}
+
 void trap_cycle_counter(bool on) { prctl(PR_SET_TSC, on ? PR_TSC_SIGSEGV : PR_TSC_ENABLE); }
 #else
 // The simulator offers only the real clock here.
 void install_traps() {}
+void begin_turn() {}
+void end_turn() {}
+void forget_probe_timer(bool /*forked*/) {}
 void trap_cycle_counter(bool /*on*/) {}
 #endif
 
