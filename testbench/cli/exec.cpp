@@ -111,6 +111,7 @@ private:
 void conclude_programs(const Results& results) {
     if (!results.workloads.empty() || !results.expectations.empty() || !results.cosim.empty())
         return print(summary(results));
+    if (results.check) complain(check_summary(*results.check));
     for (const std::string& failure : results.failures) complain(failure);
 }
 

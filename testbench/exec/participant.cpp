@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <deque>
-#include <thread>
 
 #include "testbench/exec/process.h"
 
@@ -106,7 +105,7 @@ void Participant::welcome() {
     image_ = process_->image_for(hello);
     ++world_.progress;
     if (!world_.lockstep) world_.adopt_strangers();
-    reply(bytes_of(Welcome{getpid(), process_->node().host().index(), world_.workspace.network(), world_.lockstep}));
+    reply(bytes_of(Welcome{getpid(), process_->node().host().index(), world_.workspace.network(), ++world_.welcomed, world_.lockstep}));
 }
 
 bool Participant::serve(Received& request) {
@@ -155,7 +154,10 @@ bool Participant::serve(Received& request) {
 void Participant::leave() {
     while (world_.lockstep && status_.sample().state != TaskStatus::State::gone) {
         world_.obey_stop();
-        std::this_thread::sleep_for(std::chrono::microseconds(20));
+        world_.watcher.wait_in_turn(std::chrono::microseconds(20), {});
+        // The last thread of a process goes on to run its exit handlers.
+        const auto returned = [this](const Arrival& arrival) { return arrival.hello.tid == tid_; };
+        if (std::ranges::any_of(world_.door.arrivals(), returned)) break;
     }
     if (world_.lockstep) world_.watcher.wait({});
     world_.wake_all(cause::signal);
@@ -239,13 +241,15 @@ void Participant::park(Received& request) {
         watches.emplace_back(world_.watcher, request.descriptors[i].get(), ready, Watcher::When::between_turns, events);
     }
     if (!watches.empty()) world_.watcher.wait({});
+    const bool spins = wish.kind == Park::Kind::spin || wish.kind == Park::Kind::same_spin;
     if (wish.kind != Park::Kind::same_spin) stir_neighbours();
     polling_.did(Park::op, 0, world_.threads.now());
 
-    const bool spins = wish.kind == Park::Kind::spin || wish.kind == Park::Kind::same_spin;
     const std::string_view what(wish.what.data(), strnlen(wish.what.data(), wish.what.size()));
     const Time start = world_.threads.now();
-    if (std::exchange(what_, what) != what || (woken_by_ & ~(cause::stalemate | cause::signal)) != 0 || woken_by_ == 0) since_ = start;
+    // A wait that is taken up again at once is the same wait.
+    const bool again = woken_by_ != 0 && (woken_by_ & cause::descriptor) == 0 && start == resumed_at_;
+    if (std::exchange(what_, what) != what || !again) since_ = start;
     const Time deadline = from_nanoseconds(wish.deadline);
     state_ = wish.kind == Park::Kind::sleep ? State::sleeping : State::waiting;
     woken_by_ = await(cause::signal | cause::stalemate | cause::descriptor | (spins ? cause::stir : 0) |
@@ -256,6 +260,7 @@ void Participant::park(Received& request) {
     // Before the reply, or a descriptor that the program closes would stay open.
     request.descriptors.clear();
     if (!spins) pass(std::min(start + system_call_time, deadline) - world_.threads.now());
+    resumed_at_ = world_.threads.now();
     unprovoked_ = spins && woken_by_ == cause::stalemate;
     reply(bytes_of(Resumed{unprovoked_}));
 }

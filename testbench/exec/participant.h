@@ -37,6 +37,7 @@ public:
 
     State state() const { return state_; }
     Time deadline() const { return deadline_; }
+    bool awaits_child() const { return what_ == child_wait; }
     // As "host0: rping waits for a semaphore (since 1.000us)".
     std::string describe() const;
 
@@ -76,6 +77,7 @@ private:
     State state_ = State::calling;
     std::string what_;
     Time since_{};
+    Time resumed_at_{};
     Time deadline_ = never;
     host::Threads::Thread* blocked_ = nullptr;
     Causes awaited_ = 0;

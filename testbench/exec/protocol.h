@@ -16,6 +16,9 @@ inline constexpr const char* command_variable = "RNICSIM_EXEC_COMMAND";
 inline constexpr const char* socket_name = "socket";
 inline constexpr const char* cpuinfo_name = "cpuinfo";
 
+// The pipes for the programs' output have this for F_GETSIG, which nothing else uses them for.
+inline constexpr int output_mark = 63;
+
 // Simulated time, or a span of it.
 using Nanoseconds = std::int64_t;
 inline constexpr Nanoseconds no_deadline = std::numeric_limits<Nanoseconds>::max();
@@ -43,6 +46,7 @@ struct Welcome {
     std::int32_t simulator = 0;
     std::uint32_t host = 0;
     std::uint32_t network = 0;  // host N's real sockets use this address plus N + 1
+    std::uint32_t ordinal = 0;  // of the program, in this run
     bool lockstep = false;
 };
 
@@ -84,6 +88,9 @@ struct Park {
     Kind kind = Kind::sleep;
     std::array<char, 63> what{};
 };
+
+// A wait that the report of a deadlock leaves out, since it has the child's.
+inline constexpr const char* child_wait = "a child process";
 
 // Lets others run.
 struct Yield {

@@ -4,6 +4,8 @@
 
 #include <array>
 
+#include "testbench/exec/protocol.h"
+
 namespace rnicsim::exec {
 
 Relay::Relay(Watcher& watcher, std::function<void(std::string_view)> sink) : sink_(std::move(sink)) {
@@ -12,6 +14,7 @@ Relay::Relay(Watcher& watcher, std::function<void(std::string_view)> sink) : sin
     output_ = Descriptor(ends[0]);
     input_ = Descriptor(ends[1]);
     fcntl(output_.get(), F_SETFL, O_NONBLOCK);
+    fcntl(input_.get(), F_SETSIG, output_mark);
     watch_.emplace(watcher, output_.get(), [this] { read_some(); }, Watcher::When::always);
 }
 

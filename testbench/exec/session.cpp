@@ -2,6 +2,7 @@
 #include "testbench/exec/session.h"
 
 #include <fmt/core.h>
+#include <sys/personality.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -84,6 +85,8 @@ private:
 Session::Supervisor::Supervisor(const bench::Inside& inside, SessionOptions options)
     : options_(prepared(std::move(options), inside.scenario)), world_(inside, options_), threads_(inside.threads) {
     raise_descriptor_limit();
+    // For the programs: addresses appear in their output and their packets.
+    if (world_.lockstep) personality(ADDR_NO_RANDOMIZE);
     add_addresses(world_.service, inside.system);
     add_verbs(world_.service);
     add_cm(world_.service);
@@ -197,7 +200,9 @@ bool Session::Supervisor::revive() {
 }
 
 void Session::Supervisor::report_deadlock() {
-    for (const Participant* participant : world_.participants) waits_.push_back(participant->describe());
+    for (const Participant* participant : world_.participants) {
+        if (!participant->awaits_child()) waits_.push_back(participant->describe());
+    }
     for (std::string& line : world_.bench.watchdog.describe_devices()) waits_.push_back(std::move(line));
     throw host::Failure("deadlock: the programs wait, and nothing is left to happen");
 }

@@ -2,16 +2,19 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 
 #include <array>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <string_view>
 
 namespace rnicsim::exec {
 
 TaskStatus::TaskStatus(pid_t pid, pid_t tid)
-    : file_(open(fmt::format("/proc/{}/task/{}/stat", pid, tid).c_str(), O_RDONLY | O_CLOEXEC)) {}
+    : directory_(fmt::format("/proc/{}/task/{}/", pid, tid)),
+      file_(open((directory_ + "stat").c_str(), O_RDONLY | O_CLOEXEC)) {}
 
 TaskStatus::Sample TaskStatus::sample() const {
     // As proc(5) has it: the state follows the name, and ten fields later come user and system time.
@@ -27,6 +30,16 @@ TaskStatus::Sample TaskStatus::sample() const {
             : state == 'Z' || state == 'X' ? State::gone
                                            : State::asleep,
             std::chrono::milliseconds(ticks * 1000 / sysconf(_SC_CLK_TCK))};
+}
+
+bool TaskStatus::blocked_visibly() const {
+    long number = -1;
+    std::array<std::string, 4> arguments;
+    std::ifstream file(directory_ + "syscall");
+    if (!(file >> number >> arguments[0] >> arguments[1] >> arguments[2] >> arguments[3])) return false;
+    // One with a timeout would fail with EINTR.
+    if (number == SYS_futex) return arguments[3] == "0x0";
+    return number == SYS_read || number == SYS_write || number == SYS_writev || number == SYS_wait4;
 }
 
 bool all_asleep(pid_t pid) {

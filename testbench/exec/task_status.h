@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <chrono>
+#include <string>
 
 #include "testbench/exec/descriptor.h"
 
@@ -21,8 +22,11 @@ public:
     TaskStatus(pid_t pid, pid_t tid);
 
     Sample sample() const;
+    // It sleeps in a system call that a probe can turn into a wait in simulated time.
+    bool blocked_visibly() const;
 
 private:
+    std::string directory_;
     Descriptor file_;
 };
 

@@ -73,7 +73,7 @@ bool Participant::take_turn() {
             lose_turn("has run for long without a call", patience_once_lost);
             return false;
         }
-        if (sample.state == TaskStatus::State::running && !output) probe();
+        if (!output && (sample.state == TaskStatus::State::running || status_.blocked_visibly())) probe();
     }
     return true;
 }

@@ -64,6 +64,7 @@ struct World {
     std::vector<std::string> failures;
     // Grows whenever a program does something other than wait or poll in vain.
     std::uint64_t progress = 0;
+    std::uint32_t welcomed = 0;
     bool repeatable = true;
 };
 

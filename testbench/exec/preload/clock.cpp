@@ -4,6 +4,7 @@
 #include <sys/time.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "testbench/exec/preload/runtime.h"
 
@@ -138,6 +139,12 @@ RNICSIM_EXPORT unsigned sleep(unsigned seconds) {
 
 RNICSIM_EXPORT int pause() {
     return lockstep() ? fail_with(sleep_until(no_deadline, nullptr)) : RNICSIM_REAL(pause)();
+}
+
+// rdma-core's examples and perftest draw their PSNs from this seed, and process ids do not repeat.
+RNICSIM_EXPORT void srand48(long seed) noexcept {
+    const long now = (wall_origin + simulated_now()) / second;
+    RNICSIM_REAL(srand48)(lockstep() && seed == getpid() * now ? welcome().ordinal * now : seed);
 }
 
 RNICSIM_EXPORT int sched_yield() noexcept {

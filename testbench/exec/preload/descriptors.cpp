@@ -180,8 +180,14 @@ RNICSIM_EXPORT ssize_t writev(int fd, const iovec* parts, int count) {
 
 RNICSIM_EXPORT ssize_t write(int fd, const void* data, size_t size) {
     if (!lockstep() || size == 0) return RNICSIM_REAL(write)(fd, data, size);
-    const iovec part{const_cast<void*>(data), size};
-    return writev(fd, &part, 1);
+    // A probe cuts a write to a full pipe short.
+    for (size_t done = 0;;) {
+        const iovec part{const_cast<char*>(static_cast<const char*>(data)) + done, size - done};
+        const ssize_t written = writev(fd, &part, 1);
+        if (written <= 0) return done != 0 ? static_cast<ssize_t>(done) : written;
+        done += static_cast<size_t>(written);
+        if (done == size || is_nonblocking(fd)) return static_cast<ssize_t>(done);
+    }
 }
 
 RNICSIM_EXPORT int ppoll(pollfd* entries, nfds_t count, const timespec* span, const sigset_t* mask) {

@@ -33,6 +33,17 @@ void announce(pid_t child) {
     if (lockstep()) call(exec::Born{child});
 }
 
+// Of this thread, or 0.
+pid_t youngest_child() {
+    pid_t child = 0;
+    if (FILE* list = std::fopen("/proc/thread-self/children", "re")) {
+        while (std::fscanf(list, "%d", &child) == 1) {
+        }
+        std::fclose(list);
+    }
+    return child;
+}
+
 template <typename Spawn, typename... Arguments>
 int spawn_with(Spawn real, pid_t* pid, Arguments... arguments) {
     pid_t child = 0;
@@ -58,7 +69,7 @@ pid_t wait_for_child(int options, Attempt attempt) {
             found_nothing();
             return 0;
         }
-        if (park({.what = "a child process"}) == Woken::interrupted) return fail_with(EINTR);
+        if (park({.what = exec::child_wait}) == Woken::interrupted) return fail_with(EINTR);
     }
 }
 
@@ -156,8 +167,10 @@ RNICSIM_EXPORT int system(const char* command) {
 }
 
 RNICSIM_EXPORT FILE* popen(const char* command, const char* mode) {
-    const Untrapped untrapped;
-    return RNICSIM_REAL(popen)(command, mode);
+    FILE* stream = nullptr;
+    if (const Untrapped untrapped; (stream = RNICSIM_REAL(popen)(command, mode)) == nullptr) return nullptr;
+    announce(youngest_child());
+    return stream;
 }
 
 RNICSIM_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {

@@ -129,6 +129,12 @@ void forget_probe_timer(bool forked);
 // Whether reading the TSC traps, in this thread and all that it starts. No program survives exec with it on.
 void trap_cycle_counter(bool on);
 
+// inner_calls.cpp
+
+// The thread is in this system call, or about to make it, from inside libc where no wrapper sees it. Parks until
+// the call would not block. False if it is to fail with EINTR.
+bool await_inner_call(long number, std::array<long, 4> arguments);
+
 // timers.cpp
 
 void forget_timer_descriptor(int fd);

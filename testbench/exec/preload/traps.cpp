@@ -81,6 +81,7 @@ const std::uint8_t* code_at(const mcontext_t& machine) {
 
 bool is_rdtsc(const std::uint8_t* code) { return code[0] == 0x0f && code[1] == 0x31; }
 bool is_rdtscp(const std::uint8_t* code) { return code[0] == 0x0f && code[1] == 0x01 && code[2] == 0xf9; }
+bool is_system_call(const std::uint8_t* code) { return code[0] == 0x0f && code[1] == 0x05; }
 bool is_branch(const std::uint8_t* code) {
     return (code[0] & 0xf0) == 0x70 || (code[0] == 0x0f && (code[1] & 0xf0) == 0x80);
 }
@@ -89,8 +90,7 @@ bool is_branch(const std::uint8_t* code) {
 bool can_step(const std::uint8_t* code) {
     const std::uint8_t* string = code + ((code[0] & 0xfe) != 0xf2 ? 0 : (code[1] & 0xf0) == 0x40 ? 2 : 1);
     const bool repeats = string != code && *string >= 0xa4 && *string <= 0xaf;
-    const bool system_call = code[0] == 0x0f && code[1] == 0x05;
-    return !repeats && !system_call && code[0] != 0x9c && !is_rdtsc(code) && !is_rdtscp(code);
+    return !repeats && !is_system_call(code) && code[0] != 0x9c && !is_rdtsc(code) && !is_rdtscp(code);
 }
 
 std::uint64_t mix(std::uint64_t hash, std::uint64_t value) { return (hash ^ value ^ hash >> 29) * 0x100000001b3; }
@@ -187,8 +187,16 @@ void on_probe(int signal, siginfo_t* info, void* context) {
         return pass_on(signal, info, context);
     }
     if (stepper.active || !lockstep()) return;
-    begin_stepping(machine_of(context), longest_lap, false);
-    set_stepping(machine_of(context), note_step(machine_of(context)));
+    mcontext_t& machine = machine_of(context);
+    greg_t* registers = machine.gregs;
+    // A call that the probe has interrupted is about to be made again.
+    if (is_system_call(code_at(machine)) && this_thread().busy == 0 &&
+        !await_inner_call(registers[REG_RAX], {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10]})) {
+        registers[REG_RAX] = -EINTR;
+        registers[REG_RIP] += 2;
+    }
+    begin_stepping(machine, longest_lap, false);
+    set_stepping(machine, note_step(machine));
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {

@@ -89,7 +89,7 @@ class VirtualTime(ExecTest):
         self.assertEqual(first.stderr, "")
         self.assertEqual(first.stdout, second.stdout)
         times = dict(line.split() for line in first.host(0).splitlines())
-        self.assertEqual(len(times), 27)
+        self.assertEqual(len(times), 29)
         for name, microseconds in times.items():
             with self.subTest(name):
                 self.assertAlmostEqual(float(microseconds), 1005, delta=5)
@@ -111,6 +111,10 @@ class VirtualTime(ExecTest):
             "print(subprocess.check_output('sleep 20; echo child', shell=True, text=True), end='')\n"
             "t.join(); print(round(time.monotonic() - start))"))
         self.assertEqual((run.host(0), run.stderr), ("child\n50\n", ""))
+
+    def test_a_pipeline_stays_in_lockstep(self):
+        run = self.execute("seq 100000 | sed -n p | cat | sort -rn | (sleep 1; sed -n 1p)")
+        self.assertEqual((run.host(0), run.stderr), ("100000\n", ""))
 
     def test_a_program_keeps_its_own_handler_for_faults(self):
         self.assertEqual(self.execute(program("waits") + " own-handler; echo $?").host(0), "42\n")
@@ -174,10 +178,12 @@ class Mishaps(ExecTest):
                     self.assertEqual(run.host(1), "transport retry counter exceeded after good writes\n")
                     self.assertIn(complaint, run.stderr)
 
-    def test_memory_that_was_unmapped_is_an_error_for_its_connection_alone(self):
+    def test_memory_that_was_unmapped_harms_nobody_else(self):
         run = self.execute(program("mishaps") + " unmap", program("mishaps") + " write",
                            (0, program("mishaps") + " register-unmapped"))
-        self.assertRegex(run.host(1), "^remote (operation|access) error after good writes\n$")
+        # Pinned pages would take the writes too, until the program ends.
+        self.assertEqual(run.host(1), "transport retry counter exceeded after good writes\n")
+        self.assertIn("has unmapped", run.stderr)
         self.assertEqual(run.host(0), "Bad address\n")
 
     def test_what_a_program_leaks_is_there_for_the_next(self):
@@ -234,9 +240,13 @@ class Stopping(ExecTest):
 class Figures(ExecTest):
     """perftest against the workload that does the same."""
 
+    def pair(self, command, *options):
+        run = self.execute(f"{command} -x 3", f"{command} -x 3 {{host0}}", options=options)
+        self.assertNotIn("may not repeat", run.stderr)
+        return run
+
     def perftest(self, command):
-        run = self.execute(f"{command} -x 3", f"{command} -x 3 {{host0}}", options=["-o", "out"])
-        self.assertEqual(run.stderr, "")
+        run = self.pair(command)
         return [float(figure) for figure in re.findall(r"^ *\d+ +\d+ +[\d. \t]+$", run.host(1), re.M)[-1].split()]
 
     def workload(self, **keys):
@@ -258,6 +268,12 @@ class Figures(ExecTest):
                 self.assertAlmostEqual(rate / self.workload(kind="bandwidth", op=op, size=size)["rate_mops"], 1,
                                        delta=0.03)
 
-    def test_ten_runs_are_the_same(self):
-        outcomes = [(self.perftest("ib_write_lat -I 220 -n 50"), self.results()) for _ in range(10)]
-        self.assertEqual(outcomes, outcomes[:1] * 10)
+    def test_ten_runs_have_the_same_output_results_and_packets(self):
+        def outcome():
+            run = self.pair("ib_write_lat -I 220 -n 50", "-o", "out", "--trace", "pcap", "--check")
+            return run.stdout, self.results(), (self.directory / "out/host0.pcap").read_bytes()
+
+        first = outcome()
+        self.assertGreaterEqual(first[1]["totals"]["data_packets"], 100)
+        for _ in range(9):
+            self.assertEqual(outcome(), first)

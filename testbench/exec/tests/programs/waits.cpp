@@ -116,6 +116,13 @@ void locks() {
         const std::lock_guard lock(mutex);
     });
 
+    measure("once", [] {
+        std::once_flag once;
+        const std::jthread first([&] { std::call_once(once, usleep, 1000); });
+        usleep(10);
+        std::call_once(once, std::abort);
+    });
+
     std::promise<void> promise;
     measure("future", [&] { promise.get_future().wait(); }, [&] { promise.set_value(); });
     pthread_barrier_t barrier;
@@ -184,7 +191,11 @@ void processes() {
         int status = 0;
         expect(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == 7);
     });
-    measure("system", [] { expect(std::system("sleep 0.001") == 0); });  // NOLINT(cert-env33-c)
+    measure("system", [] { expect(std::system("sleep 0.001") == 0); });
+    measure("popen", [] {
+        FILE* output = popen("sleep 0.0005; echo; exec sleep 0.0005 >&-", "r");
+        expect(std::fgetc(output) == '\n' && pclose(output) == 0);
+    });
 }
 
 }  // namespace
@@ -194,7 +205,7 @@ int main(int count, char** arguments) {
     if (mode == "for-ever") spin();
     if (mode == "own-handler") {
         std::signal(SIGSEGV, [](int) { _exit(__rdtsc() != 0 ? 42 : 1); });
-        *reinterpret_cast<volatile char*>(__rdtsc() % 2 + 8) = 0;  // NOLINT(performance-no-int-to-ptr)
+        *reinterpret_cast<volatile char*>(__rdtsc() % 2 + 8) = 0;
     }
     for (const auto group : {clocks, spins, locks, descriptors, timers, processes}) group();
 }
