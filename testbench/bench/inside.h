@@ -15,7 +15,7 @@ class Watchdog;
 struct Inside {
     // `file`, which may be empty, and `overrides` are what it was loaded from. Throws InputError.
     static std::unique_ptr<Testbench> build(scenario::Scenario scenario, const std::filesystem::path& file,
- const std::vector<std::string>& overrides);
+                                            const std::vector<std::string>& overrides);
     static Inside of(Testbench& bench);
 
     const scenario::Scenario& scenario;

@@ -266,7 +266,8 @@ std::unique_ptr<Testbench> Testbench::from_file(const std::filesystem::path& pat
     return bench::Inside::build(scenario::load_file(path, {overrides}), path, overrides);
 }
 
-std::unique_ptr<Testbench> bench::Inside::build(scenario::Scenario scenario, const std::filesystem::path& file,
+std::unique_ptr<Testbench> bench::Inside::build(scenario::Scenario scenario,
+                                                const std::filesystem::path& file,
                                                 const std::vector<std::string>& overrides) {
     auto impl = std::make_unique<Testbench::Impl>(std::move(scenario));
     if (!file.empty()) impl->rtl_.came_from(file, overrides);
@@ -275,8 +276,14 @@ std::unique_ptr<Testbench> bench::Inside::build(scenario::Scenario scenario, con
 
 bench::Inside bench::Inside::of(Testbench& bench) {
     Testbench::Impl& impl = *bench.impl_;
-    return {impl.scenario_, impl.context_, impl.threads_, impl.cluster_, impl.system_, impl.watchdog_,
-            [&impl] { impl.end(Testbench::Impl::Ending::stopped); }, impl.finish_};
+    return {impl.scenario_,
+            impl.context_,
+            impl.threads_,
+            impl.cluster_,
+            impl.system_,
+            impl.watchdog_,
+            [&impl] { impl.end(Testbench::Impl::Ending::stopped); },
+            impl.finish_};
 }
 
 Testbench::Testbench(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}

@@ -23,7 +23,8 @@ namespace {
 exec::SessionOptions read_session_options(const ExecArguments& arguments) {
     exec::SessionOptions options{.stop_requested = stop_requested};
     try {
-        options.clock = static_cast<exec::Clock>(params::choose(arguments.clock.value_or("sim"), {"sim", "real"}));
+        options.clock =
+            static_cast<exec::Clock>(params::choose(arguments.clock.value_or("sim"), {"sim", "real"}));
     } catch (const params::ValueError& error) {
         throw InputError(fmt::format("--clock: {}", error.what()));
     }
@@ -31,7 +32,8 @@ exec::SessionOptions read_session_options(const ExecArguments& arguments) {
         try {
             options.commands.push_back({parse_host(host), text});
         } catch (const params::ValueError&) {
-            throw InputError(fmt::format("--on: {} is not a host's number, as in --on 0 'rping -s'", params::quote(host)));
+            throw InputError(
+                fmt::format("--on: {} is not a host's number, as in --on 0 'rping -s'", params::quote(host)));
         }
         if (params::tidy(text).empty()) throw InputError(fmt::format("--on {}: the command is empty", host));
     }
@@ -59,7 +61,8 @@ Loaded load_for_programs(const RunArguments& arguments) {
     }
     // A pipe can be read only once.
     std::error_code ignored;
-    const std::string file = std::filesystem::is_regular_file(arguments.scenario, ignored) ? arguments.scenario : "";
+    const std::string file =
+        std::filesystem::is_regular_file(arguments.scenario, ignored) ? arguments.scenario : "";
     scenario::Scenario scenario = file.empty() ? scenario::load_text(text, "", {arguments.overrides})
                                                : scenario::load_file(file, {arguments.overrides});
     // The usual defaults stay if anything may count on them.

@@ -35,9 +35,11 @@ std::string insert_addresses(std::string_view text, const scenario::Scenario& sc
             continue;
         }
         if (host >= scenario.hosts.size())
-            throw InputError(fmt::format("--on: {{host{}}}: {}", host, scenario::no_such_host(host, scenario.hosts.size())));
+            throw InputError(fmt::format("--on: {{host{}}}: {}", host,
+                                         scenario::no_such_host(host, scenario.hosts.size())));
         const std::vector<scenario::Address>& addresses = scenario.hosts[host].netdevs.front().addresses;
-        if (addresses.empty()) throw InputError(fmt::format("--on: {{host{0}}}: hosts.{0}.addresses is empty", host));
+        if (addresses.empty())
+            throw InputError(fmt::format("--on: {{host{0}}}: hosts.{0}.addresses is empty", host));
         result += wire::to_string(addresses.front().ip);
         text = {end + 1, text.end()};
     }

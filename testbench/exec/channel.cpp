@@ -19,7 +19,8 @@ struct alignas(cmsghdr) Control {
 std::size_t receive_some(int socket, std::span<std::uint8_t> into, std::vector<Descriptor>& descriptors) {
     Control control;
     iovec part{into.data(), into.size()};
-    msghdr message{.msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
+    msghdr message{
+        .msg_iov = &part, .msg_iovlen = 1, .msg_control = &control, .msg_controllen = sizeof control};
     const ssize_t size = TEMP_FAILURE_RETRY(recvmsg(socket, &message, MSG_CMSG_CLOEXEC));
     if (size <= 0) return 0;
     if (const cmsghdr* header = CMSG_FIRSTHDR(&message)) {
@@ -50,7 +51,8 @@ std::optional<Received> Channel::receive() {
     std::size_t wanted = sizeof request.header;
     for (std::size_t have = 0; have < wanted;) {
         buffer_.resize(std::max({buffer_.size(), wanted, usual_request}));
-        const std::size_t size = receive_some(socket_.get(), std::span(buffer_).subspan(have), request.descriptors);
+        const std::size_t size =
+            receive_some(socket_.get(), std::span(buffer_).subspan(have), request.descriptors);
         if (size == 0) return std::nullopt;
         have += size;
         if (have < sizeof request.header) continue;
@@ -64,12 +66,14 @@ std::optional<Received> Channel::receive() {
 }
 
 void Channel::reply(Nanoseconds now, Bytes body, Bytes tail, int give) const {
-    const ReplyHeader header{now, static_cast<std::uint32_t>(body.size()), static_cast<std::uint32_t>(tail.size())};
+    const ReplyHeader header{now, static_cast<std::uint32_t>(body.size()),
+                             static_cast<std::uint32_t>(tail.size())};
     std::array rest = {bytes_of(header), body, tail};
     Control control;
     for (std::size_t left = sizeof header + body.size() + tail.size(); left != 0;) {
         std::array<iovec, rest.size()> parts{};
-        for (std::size_t i = 0; i < rest.size(); ++i) parts[i] = {const_cast<std::uint8_t*>(rest[i].data()), rest[i].size()};
+        for (std::size_t i = 0; i < rest.size(); ++i)
+            parts[i] = {const_cast<std::uint8_t*>(rest[i].data()), rest[i].size()};
         msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size(), .msg_control = &control};
         if (give >= 0) {
             auto* rights = new (&control) cmsghdr{CMSG_LEN(sizeof give), SOL_SOCKET, SCM_RIGHTS};
@@ -92,7 +96,8 @@ void Channel::reply(Nanoseconds now, Bytes body, Bytes tail, int give) const {
 Door::Door(Watcher& watcher, const std::filesystem::path& path, std::function<void()> arrived)
     : listener_(listen_at(path)),
       arrived_(std::move(arrived)),
-      watch_(watcher, listener_.get(), [this] { admit(); }, Watcher::When::always) {}
+      watch_(
+          watcher, listener_.get(), [this] { admit(); }, Watcher::When::always) {}
 
 void Door::admit() {
     Arrival arrival{Channel(Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)))};

@@ -27,7 +27,8 @@ struct Received {
     template <Request R>
     R as() const {
         R request;
-        if (header.op != R::op || body.size() != sizeof request) throw std::runtime_error("a request is malformed");
+        if (header.op != R::op || body.size() != sizeof request)
+            throw std::runtime_error("a request is malformed");
         std::memcpy(&request, body.data(), sizeof request);
         return request;
     }

@@ -25,7 +25,7 @@ inline constexpr std::size_t most_tail_bytes = std::size_t{16} << 20;
 //     struct AllocPd { static constexpr Op op = verbs_ops + 1; using Reply = Made; std::uint32_t context; };
 template <typename T>
 concept Request = std::is_trivially_copyable_v<T> && std::is_trivially_copyable_v<typename T::Reply> &&
-                  std::convertible_to<decltype(T::op), Op>;
+    std::convertible_to<decltype(T::op), Op>;
 
 struct NoReply {};
 

@@ -28,8 +28,10 @@ std::size_t hash_of(const Received& request) {
 
 }  // namespace
 
-void Participant::start(World& world, const std::shared_ptr<Process>& process, std::uint32_t token, Time time) {
-    world.spawn(*process, [self = std::make_shared<Participant>(world, process, token), time] { self->run(time); });
+void Participant::start(World& world, const std::shared_ptr<Process>& process, std::uint32_t token,
+                        Time time) {
+    world.spawn(*process,
+                [self = std::make_shared<Participant>(world, process, token), time] { self->run(time); });
 }
 
 Participant::Participant(World& world, std::shared_ptr<Process> process, std::uint32_t token)
@@ -65,7 +67,9 @@ void Participant::wake(Causes causes) {
 std::string Participant::describe() const {
     const std::string who = fmt::format("{}: {}{}", process_->node().name(),
                                         tid_ == process_->pid() ? "" : "a thread of ", process_->name());
-    if (state_ == State::dormant) return fmt::format("{} keeps polling in vain (since {})", who, sim::format_time(polling_.streak_start()));
+    if (state_ == State::dormant)
+        return fmt::format("{} keeps polling in vain (since {})", who,
+                           sim::format_time(polling_.streak_start()));
     return fmt::format("{} waits for {} (since {})", who, what_, sim::format_time(since_));
 }
 
@@ -96,7 +100,8 @@ void Participant::run(Time start) {
 
 void Participant::welcome() {
     std::list<Arrival>& arrivals = world_.door.arrivals();
-    const auto arrival = std::ranges::find_if(arrivals, [this](const Arrival& each) { return expects(each); });
+    const auto arrival =
+        std::ranges::find_if(arrivals, [this](const Arrival& each) { return expects(each); });
     channel_ = std::move(arrival->channel);
     const Hello hello = arrival->hello;
     arrivals.erase(arrival);
@@ -105,7 +110,8 @@ void Participant::welcome() {
     image_ = process_->image_for(hello);
     ++world_.progress;
     if (!world_.lockstep) world_.adopt_strangers();
-    reply(bytes_of(Welcome{getpid(), process_->node().host().index(), world_.workspace.network(), ++world_.welcomed, world_.lockstep}));
+    reply(bytes_of(Welcome{getpid(), process_->node().host().index(), world_.workspace.network(),
+                           ++world_.welcomed, world_.lockstep}));
 }
 
 bool Participant::serve(Received& request) {
@@ -170,7 +176,8 @@ void Participant::perform(const Received& request, Attempt attempt) {
     // Since its last call the thread may have written what another spins on.
     if (polling_.streak() == 0) stir_neighbours();
     do {
-        const bool signalled = hold(polling_.hold_before(hash, request.header.spent != 0, world_.threads.now()));
+        const bool signalled =
+            hold(polling_.hold_before(hash, request.header.spent != 0, world_.threads.now()));
         if (outlived()) return;
         const std::uint64_t stirs = stirs_;
         const Time start = world_.threads.now();
@@ -234,11 +241,13 @@ void Participant::yield(const Received& request) {
 void Participant::park(Received& request) {
     const auto wish = request.as<Park>();
     std::deque<Watcher::Watch> watches;
-    for (std::size_t i = 0; i < std::min(request.descriptors.size(), request.tail.size() / sizeof(short)); ++i) {
+    for (std::size_t i = 0; i < std::min(request.descriptors.size(), request.tail.size() / sizeof(short));
+         ++i) {
         short events = 0;
         std::memcpy(&events, &request.tail[i * sizeof events], sizeof events);
         const auto ready = [this] { wake(cause::descriptor); };
-        watches.emplace_back(world_.watcher, request.descriptors[i].get(), ready, Watcher::When::between_turns, events);
+        watches.emplace_back(world_.watcher, request.descriptors[i].get(), ready,
+                             Watcher::When::between_turns, events);
     }
     if (!watches.empty()) world_.watcher.wait({});
     const bool spins = wish.kind == Park::Kind::spin || wish.kind == Park::Kind::same_spin;
@@ -253,13 +262,16 @@ void Participant::park(Received& request) {
     const Time deadline = from_nanoseconds(wish.deadline);
     state_ = wish.kind == Park::Kind::sleep ? State::sleeping : State::waiting;
     woken_by_ = await(cause::signal | cause::stalemate | cause::descriptor | (spins ? cause::stir : 0) |
-                                (wish.kind == Park::Kind::release ? cause::release : 0),
-                            deadline);
+                          (wish.kind == Park::Kind::release ? cause::release : 0),
+                      deadline);
     state_ = State::calling;
     watches.clear();
     // Before the reply, or a descriptor that the program closes would stay open.
     request.descriptors.clear();
     if (!spins) pass(std::min(start + system_call_time, deadline) - world_.threads.now());
+    // Fetching the line that was written is what a poll costs.
+    if (spins && (woken_by_ & cause::stir) != 0)
+        process_->node().host().platform().charge(CpuWork::poll_hit, 1);
     resumed_at_ = world_.threads.now();
     unprovoked_ = spins && woken_by_ == cause::stalemate;
     reply(bytes_of(Resumed{unprovoked_}));

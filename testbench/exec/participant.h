@@ -81,14 +81,14 @@ private:
     Time deadline_ = never;
     host::Threads::Thread* blocked_ = nullptr;
     Causes awaited_ = 0;
-    Causes causes_ = 0;  // since the last reply
+    Causes causes_ = 0;    // since the last reply
     Causes woken_by_ = 0;  // from its last park
 
     Time last_request_{};
     unsigned timeless_requests_ = 0;  // at that same time
     Polling polling_;
     std::uint64_t stirs_ = 0;
-    bool heard_ = false;  // the channel is readable
+    bool heard_ = false;       // the channel is readable
     bool unprovoked_ = false;  // it was last woken for no reason
     std::chrono::milliseconds cpu_patience_;
 };

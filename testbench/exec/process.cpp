@@ -15,7 +15,8 @@
 
 namespace rnicsim::exec {
 
-Flag::Flag(Program& program) : program_(program), fd_(checked(eventfd(0, EFD_CLOEXEC), "cannot make an eventfd")) {}
+Flag::Flag(Program& program)
+    : program_(program), fd_(checked(eventfd(0, EFD_CLOEXEC), "cannot make an eventfd")) {}
 
 Flag::~Flag() { close(fd_); }
 
@@ -35,7 +36,9 @@ Process::Process(World& world, pid_t pid, Descriptor handle, std::size_t command
     watch_.emplace(world_.watcher, handle_.get(), [this] { end(); });
 }
 
-host::Node& Process::node() const { return *world_.bench.system.nodes()[world_.options.commands[command_].host]; }
+host::Node& Process::node() const {
+    return *world_.bench.system.nodes()[world_.options.commands[command_].host];
+}
 
 std::shared_ptr<Image> Process::image_for(const Hello& hello) {
     std::shared_ptr<Image> image = image_.lock();
@@ -66,7 +69,8 @@ void Process::judge_exit() {
     const bool leader = world_.leaders[command_] == pid_;
     siginfo_t info{};
     // Any other that is a child is an orphan, which nobody else would reap.
-    if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | (leader ? WNOWAIT : 0)) != 0 || !leader)
+    if (waitid(P_PID, static_cast<id_t>(pid_), &info, WEXITED | WNOHANG | (leader ? WNOWAIT : 0)) != 0 ||
+        !leader)
         return;
     if (info.si_code == CLD_EXITED && info.si_status == 0) return;
     world_.failures.push_back(fmt::format(
@@ -83,15 +87,19 @@ TimerState Process::set_timer(const SetTimer& request, Descriptor counter) {
     if (request.only_ask) return before;
     timers_.erase(request.id);
     if (eventfd_t expiries = 0; counter.readable()) eventfd_read(counter.get(), &expiries);
-    if (from_nanoseconds(request.state.deadline) != never) timers_[request.id] = {request, std::move(counter)};
+    if (from_nanoseconds(request.state.deadline) != never)
+        timers_[request.id] = {request, std::move(counter)};
     world_.threads.wake(&timers_);
-    if (!std::exchange(timing_, true)) world_.spawn(*this, [self = shared_from_this()] { self->run_timers(); });
+    if (!std::exchange(timing_, true))
+        world_.spawn(*this, [self = shared_from_this()] { self->run_timers(); });
     return before;
 }
 
 void Process::run_timers() {
     while (!timers_.empty() && !world_.threads.stopped()) {
-        const auto due = [](const auto& timer) { return from_nanoseconds(timer.second.setting.state.deadline); };
+        const auto due = [](const auto& timer) {
+            return from_nanoseconds(timer.second.setting.state.deadline);
+        };
         const auto next = std::ranges::min_element(timers_, {}, due);
         if (due(*next) > world_.threads.now()) {
             world_.threads.wait(&timers_, due(*next), "a timer");
@@ -163,7 +171,8 @@ void Image::release() {
     while (calls_ != 0) world_.threads.wait(this, never, "the calls of a program that has ended");
     std::ranges::stable_sort(parts_, std::greater{}, [](const auto& part) { return part.second->rank(); });
     // By index, since one may make another.
-    for (std::size_t i = 0; i < parts_.size(); ++i) parts_[i].second->release();  // NOLINT(modernize-loop-convert)
+    for (std::size_t i = 0; i < parts_.size(); ++i)
+        parts_[i].second->release();  // NOLINT(modernize-loop-convert)
     world_.threads.unwind_if_stopped();
     for (auto& part : std::exchange(parts_, {})) part.second.reset();
     world_.tell_supervisor();

@@ -15,7 +15,8 @@ Relay::Relay(Watcher& watcher, std::function<void(std::string_view)> sink) : sin
     input_ = Descriptor(ends[1]);
     fcntl(output_.get(), F_SETFL, O_NONBLOCK);
     fcntl(input_.get(), F_SETSIG, output_mark);
-    watch_.emplace(watcher, output_.get(), [this] { read_some(); }, Watcher::When::always);
+    watch_.emplace(
+        watcher, output_.get(), [this] { read_some(); }, Watcher::When::always);
 }
 
 bool Relay::read_some() {

@@ -37,7 +37,8 @@ SessionOptions prepared(SessionOptions options, const scenario::Scenario& scenar
         command.text = insert_addresses(command.text, scenario);
     }
 #ifndef __x86_64__
-    if (options.clock == Clock::sim) throw InputError("--clock sim needs an x86-64 machine; use --clock real");
+    if (options.clock == Clock::sim)
+        throw InputError("--clock sim needs an x86-64 machine; use --clock real");
 #endif
     return options;
 }
@@ -65,7 +66,9 @@ private:
     void let_start_up();
     bool all_wait(Time ready_by) const;
     bool any(State state) const;
-    bool over() const { return world_.processes.empty() && world_.images.empty() && world_.participants.empty(); }
+    bool over() const {
+        return world_.processes.empty() && world_.images.empty() && world_.participants.empty();
+    }
     void tick();
     bool stalled();
     bool revive();
@@ -83,7 +86,9 @@ private:
 };
 
 Session::Supervisor::Supervisor(const bench::Inside& inside, SessionOptions options)
-    : options_(prepared(std::move(options), inside.scenario)), world_(inside, options_), threads_(inside.threads) {
+    : options_(prepared(std::move(options), inside.scenario)),
+      world_(inside, options_),
+      threads_(inside.threads) {
     raise_descriptor_limit();
     // For the programs: addresses appear in their output and their packets.
     if (world_.lockstep) personality(ADDR_NO_RANDOMIZE);
@@ -121,7 +126,9 @@ void Session::Supervisor::prepare_hosts() {
 void Session::Supervisor::launch(std::size_t index) {
     const Command& command = options_.commands[index];
     const auto relay = [&](Stream stream) {
-        const auto write = [this, &command, stream](std::string_view line) { options_.write(command.host, stream, line); };
+        const auto write = [this, &command, stream](std::string_view line) {
+            options_.write(command.host, stream, line);
+        };
         return relays_.emplace_back(world_.watcher, write).take_input();
     };
     const Descriptor output = relay(Stream::output);
@@ -134,7 +141,8 @@ void Session::Supervisor::launch(std::size_t index) {
 
 void Session::Supervisor::let_start_up() {
     const Time start = threads_.now();
-    for (unsigned looks = 0; looks < (world_.lockstep ? 1 : real_looks) && threads_.now() < start + longest_start_up;) {
+    for (unsigned looks = 0;
+         looks < (world_.lockstep ? 1 : real_looks) && threads_.now() < start + longest_start_up;) {
         const Time due = next_tick_;
         tick();
         looks = !all_wait(start + start_up_time) ? 0 : looks + (world_.lockstep || next_tick_ != due ? 1 : 0);
@@ -176,7 +184,8 @@ void Session::Supervisor::tick() {
 bool Session::Supervisor::stalled() {
     const std::uint64_t progress = world_.progress + world_.bench.watchdog.device_progress();
     const bool due = threads_.any_deadline();
-    if (std::exchange(progress_, progress) != progress || due || any(State::free)) last_progress_ = threads_.now();
+    if (std::exchange(progress_, progress) != progress || due || any(State::free))
+        last_progress_ = threads_.now();
     if (due && threads_.now() + supervisor_tick >= next_tick_) {
         // It may be waiting for a time as well.
         for (Participant* participant : world_.participants) {

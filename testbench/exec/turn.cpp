@@ -28,7 +28,8 @@ bool Participant::outlived() const { return process_->ended() || (image_ && imag
 
 bool Participant::has_input() {
     if (image_) return heard_ = channel_.socket().readable();
-    return std::ranges::any_of(world_.door.arrivals(), [this](const Arrival& arrival) { return expects(arrival); });
+    return std::ranges::any_of(world_.door.arrivals(),
+                               [this](const Arrival& arrival) { return expects(arrival); });
 }
 
 bool Participant::await_input() {
@@ -50,7 +51,8 @@ bool Participant::await_input() {
 
 // False if the thread had to be left to itself.
 bool Participant::take_turn() {
-    std::array<pollfd, 2> own = {{{channel_.socket().get(), POLLIN, 0}, {process_->handle().get(), POLLIN, 0}}};
+    std::array<pollfd, 2> own = {
+        {{channel_.socket().get(), POLLIN, 0}, {process_->handle().get(), POLLIN, 0}}};
     std::chrono::microseconds gap = std::exchange(unprovoked_, false) ? unprovoked_run : first_probe;
     std::optional<std::chrono::milliseconds> cpu_at_start;
     RealClock::time_point last_awake = RealClock::now();
@@ -60,12 +62,14 @@ bool Participant::take_turn() {
         if (heard_ || own[1].revents != 0) break;
         world_.obey_stop();
         // Another thread has called exec.
-        if (image_ && !world_.door.arrivals().empty() && status_.sample().state == TaskStatus::State::gone) break;
+        if (image_ && !world_.door.arrivals().empty() && status_.sample().state == TaskStatus::State::gone)
+            break;
         gap = std::min(gap * 3 / 2, longest_probe_gap);
         const TaskStatus::Sample sample = status_.sample();
         if (output || sample.state != TaskStatus::State::asleep) last_awake = RealClock::now();
         if (!cpu_at_start) cpu_at_start = sample.cpu;
-        if (RealClock::now() - last_awake > std::min<std::chrono::milliseconds>(longest_sleep_in_turn, cpu_patience_)) {
+        if (RealClock::now() - last_awake >
+            std::min<std::chrono::milliseconds>(longest_sleep_in_turn, cpu_patience_)) {
             lose_turn("blocks in a call that the simulator does not see", patience_once_lost);
             return false;
         }
@@ -85,7 +89,8 @@ void Participant::probe() const {
 void Participant::lose_turn(std::string_view reason, std::chrono::milliseconds patience) {
     cpu_patience_ = patience;
     if (std::exchange(world_.repeatable, false)) {
-        world_.warn(*process_, fmt::format("{}; time goes on without it, so the run may not repeat exactly", reason));
+        world_.warn(*process_,
+                    fmt::format("{}; time goes on without it, so the run may not repeat exactly", reason));
     }
     world_.wake_all(cause::release);
     world_.watcher.wait({});

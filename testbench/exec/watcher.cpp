@@ -5,7 +5,11 @@
 namespace rnicsim::exec {
 
 Watcher::Watch::Watch(Watcher& watcher, int fd, std::function<void()> ready, When when, short events)
-    : watcher_(watcher), serial_(++watcher.last_serial_), wanted_{fd, events, 0}, when_(when), ready_(std::move(ready)) {
+    : watcher_(watcher),
+      serial_(++watcher.last_serial_),
+      wanted_{fd, events, 0},
+      when_(when),
+      ready_(std::move(ready)) {
     watcher_.watches_[serial_] = this;
     if (watcher_.real_time_.started()) watcher_.real_time_.watch(fd, ready_);
 }

@@ -23,7 +23,8 @@ namespace fs = std::filesystem;
 constexpr const char* library_name = "librnicsim_preload.so";
 
 fs::path find_library() {
-    const fs::path library = fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/rnicsim" / library_name;
+    const fs::path library =
+        fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/rnicsim" / library_name;
     if (access(library.c_str(), R_OK) != 0)
         throw std::runtime_error(fmt::format("cannot read {}, which programs need", library.string()));
     return library;
@@ -34,7 +35,8 @@ fs::path make_private_directory() {
     constexpr std::size_t longest_parent = 80;
     const char* chosen = std::getenv("TMPDIR");
     std::string path = chosen != nullptr ? chosen : "";
-    if (!path.starts_with('/') || path.size() > longest_parent || path.find_first_of(" :$") != std::string::npos)
+    if (!path.starts_with('/') || path.size() > longest_parent ||
+        path.find_first_of(" :$") != std::string::npos)
         path = "/tmp";
     const std::string failure = "cannot make a directory in " + path;
     path += "/rnicsim-XXXXXX";
@@ -58,10 +60,12 @@ std::vector<std::string> program_environment(const fs::path& directory, std::siz
     std::vector<std::string> entries = {
         fmt::format("LD_PRELOAD={}{}{}", (directory / library_name).string(), preloaded != nullptr ? ":" : "",
                     preloaded != nullptr ? preloaded : ""),
-        fmt::format("{}={}", directory_variable, directory.string()), fmt::format("{}={}", command_variable, index)};
+        fmt::format("{}={}", directory_variable, directory.string()),
+        fmt::format("{}={}", command_variable, index)};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
-        if (!text.starts_with("LD_PRELOAD=") && !text.starts_with("RNICSIM_EXEC_")) entries.emplace_back(text);
+        if (!text.starts_with("LD_PRELOAD=") && !text.starts_with("RNICSIM_EXEC_"))
+            entries.emplace_back(text);
     }
     return entries;
 }
@@ -83,7 +87,9 @@ std::vector<std::string> program_environment(const fs::path& directory, std::siz
     _exit(EXIT_SUCCESS);
 }
 
-void tell_janitor(const Descriptor& socket, pid_t group) { send(socket.get(), &group, sizeof group, MSG_NOSIGNAL); }
+void tell_janitor(const Descriptor& socket, pid_t group) {
+    send(socket.get(), &group, sizeof group, MSG_NOSIGNAL);
+}
 
 }  // namespace
 
@@ -160,10 +166,11 @@ pid_t Workspace::launch(const std::string& text, std::size_t index, int output, 
     sigset_t all;
     sigfillset(&all);
     posix_spawnattr_setsigdefault(&attributes, &all);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes,
+                             POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
     pid_t pid = 0;
-    const int error =
-        posix_spawn(&pid, "/bin/sh", &actions, &attributes, const_cast<char**>(arguments.data()), environment.data());
+    const int error = posix_spawn(&pid, "/bin/sh", &actions, &attributes,
+                                  const_cast<char**>(arguments.data()), environment.data());
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start /bin/sh");

@@ -26,8 +26,8 @@ public:
     // As 127.N.0.0.
     std::uint32_t network() const { return network_; }
 
-    // Runs the text by /bin/sh with the library preloaded, in a session of its own. Leave the process unreaped,
-    // so that its group's number is not used again. Throws std::system_error.
+    // Runs the text by /bin/sh with the library preloaded, in a session of its own. Leave the process
+    // unreaped, so that its group's number is not used again. Throws std::system_error.
     pid_t launch(const std::string& text, std::size_t index, int output, int errors);
     // Kills and reaps all that descends from the commands.
     void end_processes();

@@ -23,11 +23,10 @@ World::World(const bench::Inside& inside, const SessionOptions& session_options)
       options(session_options),
       lockstep(choose_lockstep(inside.system.real_time(), options.clock)),
       watcher(inside.system.real_time()),
-      door(watcher, workspace.directory() / socket_name,
-           [this] {
-               wake_all(cause::arrival);
-               if (!lockstep) adopt_strangers();
-           }) {}
+      door(watcher, workspace.directory() / socket_name, [this] {
+          wake_all(cause::arrival);
+          if (!lockstep) adopt_strangers();
+      }) {}
 
 World::~World() = default;
 

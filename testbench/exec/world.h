@@ -22,12 +22,12 @@ class Process;
 // Why a thread that waits should look again.
 using Causes = unsigned;
 namespace cause {
-inline constexpr Causes stir = 1;         // memory or a CQ may have changed
-inline constexpr Causes release = 2;      // of a lock or the like
-inline constexpr Causes signal = 4;       // or the end of a thread or a process
-inline constexpr Causes descriptor = 8;   // one that it waits for is ready
-inline constexpr Causes arrival = 16;     // some thread has said hello
-inline constexpr Causes stalemate = 32;   // nothing else can happen
+inline constexpr Causes stir = 1;        // memory or a CQ may have changed
+inline constexpr Causes release = 2;     // of a lock or the like
+inline constexpr Causes signal = 4;      // or the end of a thread or a process
+inline constexpr Causes descriptor = 8;  // one that it waits for is ready
+inline constexpr Causes arrival = 16;    // some thread has said hello
+inline constexpr Causes stalemate = 32;  // nothing else can happen
 }  // namespace cause
 
 struct World {

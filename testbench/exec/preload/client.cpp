@@ -144,7 +144,8 @@ void rejoin_after_fork() {
 const char* find_variable(char** environment, std::string_view name) {
     for (; *environment != nullptr; ++environment) {
         const std::string_view entry = *environment;
-        if (entry.starts_with(name) && entry.substr(name.size()).starts_with('=')) return &entry[name.size()] + 1;
+        if (entry.starts_with(name) && entry.substr(name.size()).starts_with('='))
+            return &entry[name.size()] + 1;
     }
     return nullptr;
 }
@@ -160,7 +161,8 @@ __attribute__((constructor)) void attach(int count, char** arguments, char** env
     const char* command = find_variable(environment, exec::command_variable);
     if (directory == nullptr || command == nullptr) return;
     std::string_view(directory).copy(attachment.directory.data(), attachment.directory.size() - 1);
-    for (; *command != '\0'; ++command) attachment.hello.command = attachment.hello.command * 10 + (*command - '0');
+    for (; *command != '\0'; ++command)
+        attachment.hello.command = attachment.hello.command * 10 + (*command - '0');
     const std::string_view path = count > 0 ? arguments[0] : "";
     path.substr(path.rfind('/') + 1).copy(attachment.hello.name.data(), attachment.hello.name.size() - 1);
     pthread_key_create(&attachment.farewell, say_goodbye);

@@ -14,11 +14,11 @@
 #define RNICSIM_EXPORT extern "C" __attribute__((visibility("default")))
 
 // The definition that ours hides, as in RNICSIM_REAL(open)(path, flags).
-#define RNICSIM_REAL(name)                                                   \
-    ([] {                                                                    \
-        static void* found = nullptr;                                        \
+#define RNICSIM_REAL(name)                                                    \
+    ([] {                                                                     \
+        static void* found = nullptr;                                         \
         if (found == nullptr) found = ::rnicsim::preload::next_symbol(#name); \
-        return reinterpret_cast<decltype(&::name)>(found);                   \
+        return reinterpret_cast<decltype(&::name)>(found);                    \
     }())
 
 namespace rnicsim::preload {

@@ -72,7 +72,8 @@ const timespec* from_milliseconds(int milliseconds, timespec& span) {
     return milliseconds < 0 ? nullptr : &span;
 }
 
-int select_in_turns(int count, const std::array<fd_set*, 3>& sets, const timespec* span, const sigset_t* mask) {
+int select_in_turns(int count, const std::array<fd_set*, 3>& sets, const timespec* span,
+                    const sigset_t* mask) {
     constexpr std::array<short, 3> events = {POLLIN, POLLOUT, POLLPRI};
     std::vector<pollfd> wanted;
     for (int fd = 0; fd < count; ++fd) {
@@ -218,13 +219,16 @@ RNICSIM_EXPORT int select(int count, fd_set* in, fd_set* out, fd_set* urgent, ti
     return result;
 }
 
-RNICSIM_EXPORT int epoll_pwait2(int fd, epoll_event* events, int most, const timespec* span, const sigset_t* mask) {
+RNICSIM_EXPORT int epoll_pwait2(int fd, epoll_event* events, int most, const timespec* span,
+                                const sigset_t* mask) {
     if (!lockstep()) return RNICSIM_REAL(epoll_pwait2)(fd, events, most, span, mask);
     const pollfd entry{fd, POLLIN, 0};
-    return poll_in_turns({&entry, 1}, span, mask, [&] { return RNICSIM_REAL(epoll_wait)(fd, events, most, 0); });
+    return poll_in_turns({&entry, 1}, span, mask,
+                         [&] { return RNICSIM_REAL(epoll_wait)(fd, events, most, 0); });
 }
 
-RNICSIM_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int milliseconds, const sigset_t* mask) {
+RNICSIM_EXPORT int epoll_pwait(int fd, epoll_event* events, int most, int milliseconds,
+                               const sigset_t* mask) {
     if (!lockstep()) return RNICSIM_REAL(epoll_pwait)(fd, events, most, milliseconds, mask);
     timespec span{};
     return epoll_pwait2(fd, events, most, from_milliseconds(milliseconds, span), mask);

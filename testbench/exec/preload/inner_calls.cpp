@@ -36,11 +36,13 @@ bool await_descriptor(int fd, short events, const char* what) {
 bool await_inner_call(long number, std::array<long, 4> arguments) {
     const int first = static_cast<int>(arguments[0]);
     if (number == SYS_read) return await_descriptor(first, POLLIN, "data to read");
-    if (number == SYS_write || number == SYS_writev) return await_descriptor(first, POLLOUT, "room in a pipe");
+    if (number == SYS_write || number == SYS_writev)
+        return await_descriptor(first, POLLOUT, "room in a pipe");
     if (number == SYS_wait4 && first > 0 && arguments[2] == 0) {
         return park_while({.what = exec::child_wait}, [first] {
             siginfo_t info{};
-            return system_call(SYS_waitid, P_PID, first, &info, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0 && info.si_pid == 0;
+            return system_call(SYS_waitid, P_PID, first, &info, WEXITED | WNOHANG | WNOWAIT, nullptr) == 0 &&
+                   info.si_pid == 0;
         });
     }
     const long command = arguments[1] & FUTEX_CMD_MASK;

@@ -135,7 +135,8 @@ RNICSIM_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attri
     return 0;
 }
 
-RNICSIM_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock, const timespec* time) {
+RNICSIM_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,
+                                        const timespec* time) {
     if (!lockstep()) return RNICSIM_REAL(pthread_clockjoin_np)(thread, result, clock, time);
     if (pthread_equal(thread, pthread_self()) != 0) return EDEADLK;
     for (;;) {
@@ -157,7 +158,8 @@ RNICSIM_EXPORT int pthread_mutex_lock(pthread_mutex_t* mutex) noexcept {
     return lockstep() ? lock_mutex(mutex, no_deadline) : RNICSIM_REAL(pthread_mutex_lock)(mutex);
 }
 
-RNICSIM_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock, const timespec* time) noexcept {
+RNICSIM_EXPORT int pthread_mutex_clocklock(pthread_mutex_t* mutex, clockid_t clock,
+                                           const timespec* time) noexcept {
     if (!lockstep()) return RNICSIM_REAL(pthread_mutex_clocklock)(mutex, clock, time);
     return lock_mutex(mutex, deadline_at(clock, time));
 }

@@ -32,7 +32,8 @@ public:
 
 private:
     void join(const char* directory, const char* rest) {
-        if (std::snprintf(buffer_.data(), buffer_.size(), "%s/%s", directory, rest) > 0) path_ = buffer_.data();
+        if (std::snprintf(buffer_.data(), buffer_.size(), "%s/%s", directory, rest) > 0)
+            path_ = buffer_.data();
     }
 
     const char* path_;
@@ -63,13 +64,16 @@ RNICSIM_EXPORT int open(const char* path, int flags, ...) {
 
 RNICSIM_EXPORT int __open_2(const char* path, int flags) { return open(path, flags); }
 
-RNICSIM_EXPORT int __openat_2(int directory, const char* path, int flags) { return openat(directory, path, flags); }
+RNICSIM_EXPORT int __openat_2(int directory, const char* path, int flags) {
+    return openat(directory, path, flags);
+}
 
 // With 64-bit pointers these are the same calls.
 RNICSIM_EXPORT int open64(const char* path, int flags, ...) __attribute__((alias("open")));
 RNICSIM_EXPORT int openat64(int directory, const char* path, int flags, ...) __attribute__((alias("openat")));
 RNICSIM_EXPORT int __open64_2(const char* path, int flags) __attribute__((alias("__open_2")));
-RNICSIM_EXPORT int __openat64_2(int directory, const char* path, int flags) __attribute__((alias("__openat_2")));
+RNICSIM_EXPORT int __openat64_2(int directory, const char* path, int flags)
+    __attribute__((alias("__openat_2")));
 
 // The wrapper of a call with a parameter named `path`.
 #define REDIRECT(result, name, parameters, ...) \
@@ -85,26 +89,27 @@ using DirectoryOrder = int (*)(const dirent**, const dirent**);
 REDIRECT(FILE*, fopen, (const char* path, const char* mode), path, mode)
 REDIRECT(FILE*, fopen64, (const char* path, const char* mode), path, mode)
 REDIRECT(DIR*, opendir, (const char* path), path)
-REDIRECT(int, scandir, (const char* path, dirent*** found, DirectoryFilter filter, DirectoryOrder order), path,
-         found, filter, order)
+REDIRECT(int, scandir, (const char* path, dirent*** found, DirectoryFilter filter, DirectoryOrder order),
+         path, found, filter, order)
 REDIRECT(int, stat, (const char* path, struct stat* status) noexcept, path, status)
 REDIRECT(int, stat64, (const char* path, struct stat64* status) noexcept, path, status)
 REDIRECT(int, lstat, (const char* path, struct stat* status) noexcept, path, status)
 REDIRECT(int, lstat64, (const char* path, struct stat64* status) noexcept, path, status)
-REDIRECT(int, fstatat, (int at, const char* path, struct stat* status, int flags) noexcept, at, path, status, flags)
-REDIRECT(int, fstatat64, (int at, const char* path, struct stat64* status, int flags) noexcept, at, path, status,
+REDIRECT(int, fstatat, (int at, const char* path, struct stat* status, int flags) noexcept, at, path, status,
          flags)
-REDIRECT(int, statx, (int at, const char* path, int flags, unsigned mask, struct statx* status) noexcept, at, path,
-         flags, mask, status)
+REDIRECT(int, fstatat64, (int at, const char* path, struct stat64* status, int flags) noexcept, at, path,
+         status, flags)
+REDIRECT(int, statx, (int at, const char* path, int flags, unsigned mask, struct statx* status) noexcept, at,
+         path, flags, mask, status)
 REDIRECT(int, access, (const char* path, int mode) noexcept, path, mode)
 REDIRECT(int, faccessat, (int at, const char* path, int mode, int flags) noexcept, at, path, mode, flags)
 REDIRECT(int, chdir, (const char* path) noexcept, path)
 REDIRECT(ssize_t, readlink, (const char* path, char* into, size_t size) noexcept, path, into, size)
 REDIRECT(char*, realpath, (const char* path, char* into) noexcept, path, into)
-REDIRECT(ssize_t, getxattr, (const char* path, const char* key, void* into, size_t size) noexcept, path, key, into,
-         size)
-REDIRECT(ssize_t, lgetxattr, (const char* path, const char* key, void* into, size_t size) noexcept, path, key, into,
-         size)
+REDIRECT(ssize_t, getxattr, (const char* path, const char* key, void* into, size_t size) noexcept, path, key,
+         into, size)
+REDIRECT(ssize_t, lgetxattr, (const char* path, const char* key, void* into, size_t size) noexcept, path, key,
+         into, size)
 
 RNICSIM_EXPORT char* __realpath_chk(const char* path, char* into, size_t room) noexcept {
     if (room < PATH_MAX) std::abort();

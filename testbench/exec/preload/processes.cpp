@@ -175,7 +175,8 @@ RNICSIM_EXPORT FILE* popen(const char* command, const char* mode) {
 
 RNICSIM_EXPORT pid_t wait4(pid_t pid, int* status, int options, rusage* usage) noexcept {
     if (!lockstep()) return RNICSIM_REAL(wait4)(pid, status, options, usage);
-    return wait_for_child(options, [&] { return RNICSIM_REAL(wait4)(pid, status, options | WNOHANG, usage); });
+    return wait_for_child(options,
+                          [&] { return RNICSIM_REAL(wait4)(pid, status, options | WNOHANG, usage); });
 }
 
 RNICSIM_EXPORT pid_t wait3(int* status, int options, rusage* usage) noexcept {
@@ -191,8 +192,9 @@ RNICSIM_EXPORT pid_t wait(int* status) { return waitpid(-1, status, 0); }
 
 RNICSIM_EXPORT int waitid(idtype_t type, id_t id, siginfo_t* info, int options) {
     if (!lockstep() || info == nullptr) return RNICSIM_REAL(waitid)(type, id, info, options);
-    const pid_t result = wait_for_child(
-        options, [&] { return RNICSIM_REAL(waitid)(type, id, info, options | WNOHANG) < 0 ? -1 : info->si_pid; });
+    const pid_t result = wait_for_child(options, [&] {
+        return RNICSIM_REAL(waitid)(type, id, info, options | WNOHANG) < 0 ? -1 : info->si_pid;
+    });
     return result < 0 ? -1 : 0;
 }
 

@@ -131,8 +131,8 @@ void trap_cycle_counter(bool on);
 
 // inner_calls.cpp
 
-// The thread is in this system call, or about to make it, from inside libc where no wrapper sees it. Parks until
-// the call would not block. False if it is to fail with EINTR.
+// The thread is in this system call, or about to make it, from inside libc where no wrapper sees it. Parks
+// until the call would not block. False if it is to fail with EINTR.
 bool await_inner_call(long number, std::array<long, 4> arguments);
 
 // timers.cpp

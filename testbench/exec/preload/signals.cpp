@@ -167,7 +167,9 @@ RNICSIM_EXPORT int sigtimedwait(const sigset_t* set, siginfo_t* info, const time
     }
 }
 
-RNICSIM_EXPORT int sigwaitinfo(const sigset_t* set, siginfo_t* info) { return sigtimedwait(set, info, nullptr); }
+RNICSIM_EXPORT int sigwaitinfo(const sigset_t* set, siginfo_t* info) {
+    return sigtimedwait(set, info, nullptr);
+}
 
 RNICSIM_EXPORT int sigwait(const sigset_t* set, int* signal) {
     int result = 0;
@@ -179,7 +181,9 @@ RNICSIM_EXPORT int sigwait(const sigset_t* set, int* signal) {
     return 0;
 }
 
-RNICSIM_EXPORT int kill(pid_t pid, int signal) noexcept { return after_sending(RNICSIM_REAL(kill)(pid, signal)); }
+RNICSIM_EXPORT int kill(pid_t pid, int signal) noexcept {
+    return after_sending(RNICSIM_REAL(kill)(pid, signal));
+}
 
 RNICSIM_EXPORT int killpg(pid_t group, int signal) noexcept {
     return after_sending(RNICSIM_REAL(killpg)(group, signal));
@@ -193,6 +197,8 @@ RNICSIM_EXPORT int pthread_kill(pthread_t thread, int signal) noexcept {
     return after_sending(RNICSIM_REAL(pthread_kill)(thread, signal));
 }
 
-RNICSIM_EXPORT int pthread_cancel(pthread_t thread) { return after_sending(RNICSIM_REAL(pthread_cancel)(thread)); }
+RNICSIM_EXPORT int pthread_cancel(pthread_t thread) {
+    return after_sending(RNICSIM_REAL(pthread_cancel)(thread));
+}
 
 }  // namespace rnicsim::preload

@@ -53,7 +53,9 @@ struct Endpoint {
     sockaddr* get() { return reinterpret_cast<sockaddr*>(&storage); }
     sockaddr_in& v4() { return *reinterpret_cast<sockaddr_in*>(&storage); }
     sockaddr_in6& v6() { return *reinterpret_cast<sockaddr_in6*>(&storage); }
-    bool is_ip() const { return attached() && (storage.ss_family == AF_INET || storage.ss_family == AF_INET6); }
+    bool is_ip() const {
+        return attached() && (storage.ss_family == AF_INET || storage.ss_family == AF_INET6);
+    }
 
     exec::Ip ip() {
         if (storage.ss_family == AF_INET) return mapped(ntohl(v4().sin_addr.s_addr));
@@ -72,7 +74,9 @@ struct Endpoint {
     }
 
     // The host that has the address, or -1.
-    int owner() { return means_this_host(ip()) ? static_cast<int>(host_index()) : call(exec::FindOwner{ip()}).host; }
+    int owner() {
+        return means_this_host(ip()) ? static_cast<int>(host_index()) : call(exec::FindOwner{ip()}).host;
+    }
 
     // As the program is to see it.
     void give(void* address, socklen_t* length) {
@@ -180,7 +184,9 @@ RNICSIM_EXPORT int accept4(int fd, sockaddr* address, socklen_t* length, int fla
     return give_address(take, fd, address, length);
 }
 
-RNICSIM_EXPORT int accept(int fd, sockaddr* address, socklen_t* length) { return accept4(fd, address, length, 0); }
+RNICSIM_EXPORT int accept(int fd, sockaddr* address, socklen_t* length) {
+    return accept4(fd, address, length, 0);
+}
 
 RNICSIM_EXPORT int getsockname(int fd, sockaddr* address, socklen_t* length) noexcept {
     return give_address(RNICSIM_REAL(getsockname), fd, address, length);
@@ -220,9 +226,12 @@ RNICSIM_EXPORT ssize_t send(int fd, const void* data, size_t size, int flags) {
     return sendto(fd, data, size, flags, nullptr, 0);
 }
 
-RNICSIM_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) { return receive_once(fd, message, flags); }
+RNICSIM_EXPORT ssize_t recvmsg(int fd, msghdr* message, int flags) {
+    return receive_once(fd, message, flags);
+}
 
-RNICSIM_EXPORT ssize_t recvfrom(int fd, void* into, size_t size, int flags, sockaddr* address, socklen_t* length) {
+RNICSIM_EXPORT ssize_t recvfrom(int fd, void* into, size_t size, int flags, sockaddr* address,
+                                socklen_t* length) {
     const bool whole = lockstep() && (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && is_stream(fd);
     size_t total = 0;
     do {
@@ -241,8 +250,8 @@ RNICSIM_EXPORT ssize_t recv(int fd, void* into, size_t size, int flags) {
     return recvfrom(fd, into, size, flags, nullptr, nullptr);
 }
 
-RNICSIM_EXPORT ssize_t __recvfrom_chk(int fd, void* into, size_t size, size_t room, int flags, sockaddr* address,
-                                      socklen_t* length) {
+RNICSIM_EXPORT ssize_t __recvfrom_chk(int fd, void* into, size_t size, size_t room, int flags,
+                                      sockaddr* address, socklen_t* length) {
     if (size > room) std::abort();
     return recvfrom(fd, into, size, flags, address, length);
 }

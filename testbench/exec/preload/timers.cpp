@@ -30,8 +30,9 @@ int set_timer(exec::SetTimer request, clockid_t clock, bool absolute, const itim
     if (setting != nullptr && (!is_valid(setting->it_value) || !is_valid(setting->it_interval)))
         return fail_with(EINVAL);
     if (setting != nullptr && to_nanoseconds(setting->it_value) != 0) {
-        request.state = {absolute ? deadline_at(clock, &setting->it_value) : deadline_after(&setting->it_value),
-                         to_nanoseconds(setting->it_interval)};
+        request.state = {
+            absolute ? deadline_at(clock, &setting->it_value) : deadline_after(&setting->it_value),
+            to_nanoseconds(setting->it_interval)};
     }
     const HeldSignals held;
     Extras none;
@@ -50,7 +51,8 @@ int set_alarm(const itimerval* setting, itimerval* before) {
     itimerspec wanted{};
     itimerspec found{};
     if (setting != nullptr) wanted = {from_timeval(setting->it_interval), from_timeval(setting->it_value)};
-    if (set_timer({.signal = SIGALRM}, CLOCK_MONOTONIC, false, setting != nullptr ? &wanted : nullptr, &found) != 0)
+    if (set_timer({.signal = SIGALRM}, CLOCK_MONOTONIC, false, setting != nullptr ? &wanted : nullptr,
+                  &found) != 0)
         return -1;
     if (before != nullptr) *before = {to_timeval(found.it_interval), to_timeval(found.it_value)};
     return 0;
@@ -104,7 +106,8 @@ RNICSIM_EXPORT int timer_create(clockid_t clock, sigevent* event, timer_t* id) n
     return 0;
 }
 
-RNICSIM_EXPORT int timer_settime(timer_t id, int flags, const itimerspec* setting, itimerspec* before) noexcept {
+RNICSIM_EXPORT int timer_settime(timer_t id, int flags, const itimerspec* setting,
+                                 itimerspec* before) noexcept {
     if (!lockstep()) return RNICSIM_REAL(timer_settime)(id, flags, setting, before);
     const auto& timer = *static_cast<SignalTimer*>(id);
     return set_timer(timer.request, timer.clock, (flags & TIMER_ABSTIME) != 0, setting, before);
@@ -136,10 +139,11 @@ RNICSIM_EXPORT int timerfd_create(int clock, int flags) noexcept {
     return fd;
 }
 
-RNICSIM_EXPORT int timerfd_settime(int fd, int flags, const itimerspec* setting, itimerspec* before) noexcept {
+RNICSIM_EXPORT int timerfd_settime(int fd, int flags, const itimerspec* setting,
+                                   itimerspec* before) noexcept {
     if (!is_timer(fd)) return RNICSIM_REAL(timerfd_settime)(fd, flags, setting, before);
-    return set_timer({.id = fd + 1ULL}, timer_clocks[fd] - 1, (flags & TFD_TIMER_ABSTIME) != 0, setting, before,
-                     {&fd, 1});
+    return set_timer({.id = fd + 1ULL}, timer_clocks[fd] - 1, (flags & TFD_TIMER_ABSTIME) != 0, setting,
+                     before, {&fd, 1});
 }
 
 RNICSIM_EXPORT int timerfd_gettime(int fd, itimerspec* state) noexcept {

@@ -66,7 +66,9 @@ void set_probe_timer(bool on) {
     static constexpr itimerspec off{};
     const int error = errno;
     if (probe_timer.id < 0) {
-        sigevent event{.sigev_value = {.sival_ptr = &probe_timer}, .sigev_signo = SIGURG, .sigev_notify = SIGEV_THREAD_ID};
+        sigevent event{.sigev_value = {.sival_ptr = &probe_timer},
+                       .sigev_signo = SIGURG,
+                       .sigev_notify = SIGEV_THREAD_ID};
         event._sigev_un._tid = gettid();
         system_call(SYS_timer_create, CLOCK_MONOTONIC, &event, &probe_timer.id);
     }
@@ -93,10 +95,13 @@ bool can_step(const std::uint8_t* code) {
     return !repeats && !is_system_call(code) && code[0] != 0x9c && !is_rdtsc(code) && !is_rdtscp(code);
 }
 
-std::uint64_t mix(std::uint64_t hash, std::uint64_t value) { return (hash ^ value ^ hash >> 29) * 0x100000001b3; }
+std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
+    return (hash ^ value ^ hash >> 29) * 0x100000001b3;
+}
 
 std::uint64_t mix_bytes(std::uint64_t hash, const void* bytes, std::size_t size) {
-    for (const std::uint8_t byte : std::span(static_cast<const std::uint8_t*>(bytes), size)) hash = mix(hash, byte);
+    for (const std::uint8_t byte : std::span(static_cast<const std::uint8_t*>(bytes), size))
+        hash = mix(hash, byte);
     return hash;
 }
 
@@ -191,7 +196,8 @@ void on_probe(int signal, siginfo_t* info, void* context) {
     greg_t* registers = machine.gregs;
     // A call that the probe has interrupted is about to be made again.
     if (is_system_call(code_at(machine)) && this_thread().busy == 0 &&
-        !await_inner_call(registers[REG_RAX], {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10]})) {
+        !await_inner_call(registers[REG_RAX],
+                          {registers[REG_RDI], registers[REG_RSI], registers[REG_RDX], registers[REG_R10]})) {
         registers[REG_RAX] = -EINTR;
         registers[REG_RIP] += 2;
     }
@@ -203,7 +209,8 @@ void on_fault(int signal, siginfo_t* info, void* context) {
     mcontext_t& machine = machine_of(context);
     const std::uint8_t* code = code_at(machine);
     set_stepping(machine, false);
-    if (info->si_code != SI_KERNEL || (!is_rdtsc(code) && !is_rdtscp(code))) return pass_on(signal, info, context);
+    if (info->si_code != SI_KERNEL || (!is_rdtsc(code) && !is_rdtscp(code)))
+        return pass_on(signal, info, context);
     const std::uint64_t cycles = read_cycles();
     machine.gregs[REG_RAX] = static_cast<greg_t>(cycles & 0xffffffff);
     machine.gregs[REG_RDX] = static_cast<greg_t>(cycles >> 32);

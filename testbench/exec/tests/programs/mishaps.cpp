@@ -50,8 +50,9 @@ struct End {
         modify({.qp_state = IBV_QPS_RTR, .path_mtu = IBV_MTU_1024, .dest_qp_num = peer.qp, .ah_attr = path},
                IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC |
                    IBV_QP_MIN_RNR_TIMER);
-        modify({.qp_state = IBV_QPS_RTS, .timeout = 12, .retry_cnt = 7},
-               IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
+        modify(
+            {.qp_state = IBV_QPS_RTS, .timeout = 12, .retry_cnt = 7},
+            IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC);
     }
 
     ibv_wc_status complete() const {
@@ -64,7 +65,8 @@ struct End {
     ibv_wc_status write() const {
         std::memset(buffer, 1, buffer_size);
         ibv_sge part{reinterpret_cast<std::uintptr_t>(buffer), buffer_size, mr->lkey};
-        ibv_send_wr request{.sg_list = &part, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED};
+        ibv_send_wr request{
+            .sg_list = &part, .num_sge = 1, .opcode = IBV_WR_RDMA_WRITE, .send_flags = IBV_SEND_SIGNALED};
         request.wr.rdma = {peer.address, peer.rkey};
         ibv_send_wr* refused = nullptr;
         if (ibv_post_send(qp, &request, &refused) != 0) std::abort();
@@ -114,7 +116,8 @@ int main(int count, char** arguments) {
         end.complete();
     } else if (mode == "register-unmapped") {
         munmap(end.buffer, buffer_size);
-        std::puts(ibv_reg_mr(end.pd, end.buffer, buffer_size, rights) != nullptr ? "taken" : std::strerror(errno));
+        std::puts(ibv_reg_mr(end.pd, end.buffer, buffer_size, rights) != nullptr ? "taken"
+                                                                                 : std::strerror(errno));
     } else {
         go_wrong(end, mode);
     }

@@ -35,7 +35,8 @@ void expect(bool condition) {
 }
 
 // Another thread does `end`.
-void measure(const char* name, const Step& wait, const Step& end = [] {}) {
+void measure(
+    const char* name, const Step& wait, const Step& end = [] {}) {
     flag = false;
     const Clock::time_point start = Clock::now();
     std::thread other([&] {
@@ -61,7 +62,8 @@ void clocks() {
         }
     });
     measure("clock", [] {
-        for (const auto start = std::chrono::system_clock::now(); std::chrono::system_clock::now() - start < 1ms;) {
+        for (const auto start = std::chrono::system_clock::now();
+             std::chrono::system_clock::now() - start < 1ms;) {
         }
     });
     measure("poll-timeout", [] { expect(poll(nullptr, 0, 1) == 0); });
@@ -90,7 +92,8 @@ void spins() {
 void locks() {
     sem_t semaphore;
     sem_init(&semaphore, 0, 0);
-    measure("semaphore", [&] { sem_wait(&semaphore); }, [&] { sem_post(&semaphore); });
+    measure(
+        "semaphore", [&] { sem_wait(&semaphore); }, [&] { sem_post(&semaphore); });
 
     std::mutex mutex;
     std::condition_variable condition;
@@ -124,7 +127,8 @@ void locks() {
     });
 
     std::promise<void> promise;
-    measure("future", [&] { promise.get_future().wait(); }, [&] { promise.set_value(); });
+    measure(
+        "future", [&] { promise.get_future().wait(); }, [&] { promise.set_value(); });
     pthread_barrier_t barrier;
     pthread_barrier_init(&barrier, nullptr, 2);
     const auto meet = [&] { pthread_barrier_wait(&barrier); };
@@ -132,7 +136,8 @@ void locks() {
     measure("join", [] { std::thread(usleep, 1000).join(); });
 
     std::thread endless([&] { sem_wait(&semaphore); });
-    measure("cancel", [&] { endless.join(); }, [handle = endless.native_handle()] { pthread_cancel(handle); });
+    measure(
+        "cancel", [&] { endless.join(); }, [handle = endless.native_handle()] { pthread_cancel(handle); });
 }
 
 void descriptors() {
@@ -144,24 +149,28 @@ void descriptors() {
     measure("read", take, put);
 
     pollfd entry{ends[0], POLLIN, 0};
-    measure("poll", [&] { expect(poll(&entry, 1, 5000) == 1); }, put);
+    measure(
+        "poll", [&] { expect(poll(&entry, 1, 5000) == 1); }, put);
     take();
     fd_set set;
     FD_ZERO(&set);
     FD_SET(ends[0], &set);
-    measure("select", [&] { expect(select(ends[0] + 1, &set, nullptr, nullptr, nullptr) == 1); }, put);
+    measure(
+        "select", [&] { expect(select(ends[0] + 1, &set, nullptr, nullptr, nullptr) == 1); }, put);
     take();
     const int poller = epoll_create1(0);
     epoll_event event{.events = EPOLLIN};
     epoll_ctl(poller, EPOLL_CTL_ADD, ends[0], &event);
-    measure("epoll", [&] { expect(epoll_wait(poller, &event, 1, -1) == 1); }, put);
+    measure(
+        "epoll", [&] { expect(epoll_wait(poller, &event, 1, -1) == 1); }, put);
     take();
 
     std::vector<char> sent(4 << 20, 'y');
     std::vector<char> received(sent.size());
     sent.back() = 'z';
-    measure("full-socket", [&] { expect(write(ends[1], sent.data(), sent.size()) == std::ssize(sent)); },
-            [&] { expect(recv(ends[0], received.data(), received.size(), MSG_WAITALL) == std::ssize(sent)); });
+    measure(
+        "full-socket", [&] { expect(write(ends[1], sent.data(), sent.size()) == std::ssize(sent)); },
+        [&] { expect(recv(ends[0], received.data(), received.size(), MSG_WAITALL) == std::ssize(sent)); });
     expect(sent == received);
 }
 
