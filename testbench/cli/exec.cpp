@@ -21,7 +21,7 @@ namespace rnicsim::cli {
 namespace {
 
 exec::SessionOptions read_session_options(const ExecArguments& arguments) {
-    exec::SessionOptions options{.stop_requested = stop_requested};
+    exec::SessionOptions options;
     try {
         options.clock =
             static_cast<exec::Clock>(params::choose(arguments.clock.value_or("sim"), {"sim", "real"}));
@@ -65,6 +65,8 @@ Loaded load_for_programs(const RunArguments& arguments) {
         std::filesystem::is_regular_file(arguments.scenario, ignored) ? arguments.scenario : "";
     scenario::Scenario scenario = file.empty() ? scenario::load_text(text, "", {arguments.overrides})
                                                : scenario::load_file(file, {arguments.overrides});
+    if (scenario.payload == scenario::Payload::off)
+        throw InputError("payload: programs need real bytes; add --set payload=verify");
     // The usual defaults stay if anything may count on them.
     text += params::join(arguments.overrides);
     const bool named = text.find("10.0.") != std::string::npos || text.find("127.77.") != std::string::npos;
@@ -127,6 +129,8 @@ int execute(const ExecArguments& arguments) {
     Transcript transcript;
     exec::SessionOptions options = read_session_options(arguments);
     options.write = std::bind_front(&Transcript::write, &transcript);
+    // With no reader and no files, nobody would see the rest.
+    options.stop_requested = [files] { return stop_requested() || (!files && std::ferror(stdout) != 0); };
     const Loaded loaded = load_for_programs(common);
     if (loaded.scenario.network.external && arguments.clock && options.clock == exec::Clock::sim)
         throw InputError("--clock: with network.external the other end lives in real time; use real");

@@ -93,7 +93,7 @@ void Channel::reply(Nanoseconds now, Bytes body, Bytes tail, int give) const {
     }
 }
 
-Door::Door(Watcher& watcher, const std::filesystem::path& path, std::function<void()> arrived)
+Door::Door(Watcher& watcher, const std::filesystem::path& path, Arrived arrived)
     : listener_(listen_at(path)),
       arrived_(std::move(arrived)),
       watch_(
@@ -101,6 +101,10 @@ Door::Door(Watcher& watcher, const std::filesystem::path& path, std::function<vo
 
 void Door::admit() {
     Arrival arrival{Channel(Descriptor(accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)))};
+    if (!arrival.channel.socket() && (errno == EMFILE || errno == ENFILE)) {
+        return arrived_(std::make_exception_ptr(std::runtime_error(
+            "the programs have too many threads for the limit on open files; raise it with ulimit -n")));
+    }
     ucred peer{};
     socklen_t size = sizeof peer;
     if (getsockopt(arrival.channel.socket().get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return;
@@ -110,7 +114,7 @@ void Door::admit() {
     arrival.hello = first->as<Hello>();
     arrival.hello.name.back() = '\0';
     arrivals_.push_back(std::move(arrival));
-    arrived_();
+    arrived_(nullptr);
 }
 
 }  // namespace rnicsim::exec

@@ -61,8 +61,11 @@ struct Arrival {
 // Where threads connect.
 class Door {
 public:
+    // With an error if a thread cannot be let in.
+    using Arrived = std::function<void(const std::exception_ptr&)>;
+
     // Throws std::system_error.
-    Door(Watcher& watcher, const std::filesystem::path& path, std::function<void()> arrived);
+    Door(Watcher& watcher, const std::filesystem::path& path, Arrived arrived);
 
     std::list<Arrival>& arrivals() { return arrivals_; }
 
@@ -70,7 +73,7 @@ private:
     void admit();
 
     Descriptor listener_;
-    std::function<void()> arrived_;
+    Arrived arrived_;
     Watcher::Watch watch_;
     std::list<Arrival> arrivals_;
 };

@@ -15,6 +15,9 @@ namespace {
 constexpr Time system_call_time = std::chrono::nanoseconds(100);
 constexpr unsigned most_timeless_requests = 100;
 
+// What passes each time that a probe meets a spin with a limit.
+constexpr Time bounded_spin_time = std::chrono::milliseconds(1);
+
 // Of polls in vain, in a row.
 constexpr std::int64_t polls_until_waiting = 64;
 constexpr std::int64_t polls_until_dormant = 50'000;
@@ -120,7 +123,9 @@ bool Participant::serve(Received& request) {
     if (header.op == Born::op) {
         // At once, or it would be taken for a stranger.
         const auto born = request.as<Born>();
-        if (const auto process = world_.find_or_add(born.pid, process_->command()))
+        // In real time it is enough that the run waits for the process.
+        if (const auto process = world_.find_or_add(born.pid, process_->command());
+            process && world_.lockstep)
             start(world_, process, born.token, world_.threads.now() + spent);
     }
     pass(spent);
@@ -240,6 +245,7 @@ void Participant::yield(const Received& request) {
 
 void Participant::park(Received& request) {
     const auto wish = request.as<Park>();
+    if (wish.kind == Park::Kind::bounded_spin) return park_bounded_spin();
     std::deque<Watcher::Watch> watches;
     for (std::size_t i = 0; i < std::min(request.descriptors.size(), request.tail.size() / sizeof(short));
          ++i) {
@@ -274,7 +280,20 @@ void Participant::park(Received& request) {
         process_->node().host().platform().charge(CpuWork::poll_hit, 1);
     resumed_at_ = world_.threads.now();
     unprovoked_ = spins && woken_by_ == cause::stalemate;
+    counting_ = wish.counts;
     reply(bytes_of(Resumed{unprovoked_}));
+}
+
+// The loop ends by itself after a count. In a program that uses the NIC it is more likely a wait than work.
+void Participant::park_bounded_spin() {
+    bool written = false;
+    if (image_->uses_device()) {
+        stir_neighbours();
+        written = await(cause::stir, world_.threads.now() + bounded_spin_time) != 0;
+        if (written) process_->node().host().platform().charge(CpuWork::poll_hit, 1);
+        if (!written) world_.lose_repeatability(*process_, "stays in a loop that counts");
+    }
+    reply(bytes_of(Resumed{!written}));
 }
 
 void Participant::stir_neighbours() const {

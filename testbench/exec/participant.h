@@ -55,6 +55,7 @@ private:
     bool serve(Received& request);
     void handle(const Received& request);
     void park(Received& request);
+    void park_bounded_spin();
     void yield(const Received& request);
     void leave();
     template <typename Attempt>
@@ -90,6 +91,7 @@ private:
     std::uint64_t stirs_ = 0;
     bool heard_ = false;       // the channel is readable
     bool unprovoked_ = false;  // it was last woken for no reason
+    bool counting_ = false;    // in the spin that it was woken from
     std::chrono::milliseconds cpu_patience_;
 };
 

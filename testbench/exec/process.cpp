@@ -132,13 +132,22 @@ void Process::fire(Timer& timer) {
 bool Image::read(std::uint64_t address, std::span<std::uint8_t> into) {
     const iovec here{into.data(), into.size()};
     const iovec there{std::bit_cast<void*>(address), into.size()};
-    return !ended_ && process_vm_readv(pid(), &here, 1, &there, 1, 0) == std::ssize(into);
+    return !ended_ && copied(process_vm_readv(pid(), &here, 1, &there, 1, 0), into.size());
 }
 
 bool Image::write(std::uint64_t address, Bytes data) {
     const iovec here{const_cast<std::uint8_t*>(data.data()), data.size()};
     const iovec there{std::bit_cast<void*>(address), data.size()};
-    return !ended_ && process_vm_writev(pid(), &here, 1, &there, 1, 0) == std::ssize(data);
+    return !ended_ && copied(process_vm_writev(pid(), &here, 1, &there, 1, 0), data.size());
+}
+
+bool Image::copied(ssize_t result, std::size_t size) {
+    if (result < 0 && errno == EPERM && !std::exchange(refused_, true)) {
+        world_.warn(*process_,
+                    "is out of reach of DMA: it is not dumpable, or kernel.yama.ptrace_scope or a "
+                    "container's filter forbids process_vm_readv");
+    }
+    return result == static_cast<ssize_t>(size);
 }
 
 void Image::stir() {

@@ -68,6 +68,7 @@ public:
     void stir() override;
     void descriptors_changed() override;
 
+    bool uses_device() const { return !parts_.empty(); }
     void flush() const;
     // Around each call of a handler.
     void enter() { ++calls_; }
@@ -78,12 +79,14 @@ public:
 
 private:
     void release();
+    bool copied(ssize_t result, std::size_t size);
 
     World& world_;
     std::shared_ptr<Process> process_;
     std::string name_;
     unsigned calls_ = 0;
     bool ended_ = false;
+    bool refused_ = false;  // access to its memory
 };
 
 }  // namespace rnicsim::exec

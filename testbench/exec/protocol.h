@@ -83,10 +83,11 @@ struct Resumed {
 struct Park {
     static constexpr Op op = runtime_ops + 4;
     using Reply = Resumed;
-    enum class Kind : std::uint8_t { sleep, descriptors, release, spin, same_spin };
+    enum class Kind : std::uint8_t { sleep, descriptors, release, spin, same_spin, bounded_spin };
     Nanoseconds deadline = no_deadline;
     Kind kind = Kind::sleep;
-    std::array<char, 63> what{};
+    bool counts = false;  // a spin that may also be a search or a computation
+    std::array<char, 62> what{};
 };
 
 // A wait that the report of a deadlock leaves out, since it has the child's.

@@ -169,8 +169,8 @@ void Session::Supervisor::tick() {
     threads_.unwind_if_stopped();
     if (threads_.now() < next_tick_) return;
     next_tick_ = threads_.now() + supervisor_tick;
-    if (!world_.lockstep) return;
     world_.obey_stop();
+    if (!world_.lockstep) return;
     // A thread without a turn lives in real time, which simulated time must not outrun.
     const bool paced = any(State::free);
     world_.watcher.wait(paced ? supervisor_tick : std::chrono::milliseconds{});

@@ -1,6 +1,4 @@
 // How a Participant waits for its thread's next request.
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <csignal>
@@ -19,6 +17,7 @@ constexpr std::chrono::microseconds first_probe = 1ms;
 constexpr std::chrono::microseconds longest_probe_gap = 5ms;
 // What a thread that may not be spinning after all gets to prove it.
 constexpr std::chrono::microseconds unprovoked_run = 20ms;
+constexpr std::chrono::microseconds unprovoked_count = 250ms;
 constexpr auto longest_sleep_in_turn = 100ms;
 constexpr auto patience_once_lost = 20ms;
 
@@ -53,7 +52,9 @@ bool Participant::await_input() {
 bool Participant::take_turn() {
     std::array<pollfd, 2> own = {
         {{channel_.socket().get(), POLLIN, 0}, {process_->handle().get(), POLLIN, 0}}};
-    std::chrono::microseconds gap = std::exchange(unprovoked_, false) ? unprovoked_run : first_probe;
+    std::chrono::microseconds gap = !std::exchange(unprovoked_, false) ? first_probe
+                                    : counting_                        ? unprovoked_count
+                                                                       : unprovoked_run;
     std::optional<std::chrono::milliseconds> cpu_at_start;
     RealClock::time_point last_awake = RealClock::now();
     while (image_ || !has_input()) {
@@ -88,10 +89,7 @@ void Participant::probe() const {
 
 void Participant::lose_turn(std::string_view reason, std::chrono::milliseconds patience) {
     cpu_patience_ = patience;
-    if (std::exchange(world_.repeatable, false)) {
-        world_.warn(*process_,
-                    fmt::format("{}; time goes on without it, so the run may not repeat exactly", reason));
-    }
+    world_.lose_repeatability(*process_, reason);
     world_.wake_all(cause::release);
     world_.watcher.wait({});
     world_.tell_supervisor();

@@ -23,7 +23,8 @@ World::World(const bench::Inside& inside, const SessionOptions& session_options)
       options(session_options),
       lockstep(choose_lockstep(inside.system.real_time(), options.clock)),
       watcher(inside.system.real_time()),
-      door(watcher, workspace.directory() / socket_name, [this] {
+      door(watcher, workspace.directory() / socket_name, [this](const std::exception_ptr& error) {
+          if (error) return fail(error);
           wake_all(cause::arrival);
           if (!lockstep) adopt_strangers();
       }) {}
@@ -68,6 +69,16 @@ void World::warn(const Process& process, std::string_view message) const {
     if (bench.context.log_level == sim::Level::off) return;
     const std::string line = process.name() + " " + std::string(message);
     bench.context.log({sim::Level::warning, threads.now(), process.node().name(), line});
+}
+
+void World::lose_repeatability(const Process& process, std::string_view reason) {
+    if (std::exchange(repeatable, false))
+        warn(process, std::string(reason) + "; time goes on without it, so the run may not repeat exactly");
+}
+
+void World::fail(const std::exception_ptr& error) const {
+    if (threads.current() != nullptr) std::rethrow_exception(error);
+    threads.fail(error);
 }
 
 Time from_nanoseconds(Nanoseconds time) {

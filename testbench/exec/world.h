@@ -47,6 +47,10 @@ struct World {
     void adopt_strangers();
     // Ends the run, from a thread, if the user has asked for that.
     void obey_stop() const;
+    // Warns the first time.
+    void lose_repeatability(const Process& process, std::string_view reason);
+    // Ends the run, from any context.
+    void fail(const std::exception_ptr& error) const;
     void warn(const Process& process, std::string_view message) const;
 
     bench::Inside bench;

@@ -127,6 +127,10 @@ RNICSIM_EXPORT int nanosleep(const timespec* span, timespec* left) {
     return error == 0 ? 0 : fail_with(error);
 }
 
+RNICSIM_EXPORT int thrd_sleep(const timespec* span, timespec* left) {
+    return nanosleep(span, left) == 0 ? 0 : errno == EINTR ? -1 : -2;
+}
+
 RNICSIM_EXPORT int usleep(useconds_t microseconds) {
     const timespec span = to_timespec(Nanoseconds{microseconds} * 1000);
     return nanosleep(&span, nullptr);

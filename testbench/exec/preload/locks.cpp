@@ -3,8 +3,10 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <sys/syscall.h>
+#include <threads.h>
 
 #include <atomic>
+#include <bit>
 #include <cstdarg>
 
 #include "testbench/exec/preload/runtime.h"
@@ -133,6 +135,14 @@ RNICSIM_EXPORT int pthread_create(pthread_t* thread, const pthread_attr_t* attri
     }
     call(exec::Born{getpid(), token});
     return 0;
+}
+
+// libc's would start it unannounced. Its result is joined from the same register.
+RNICSIM_EXPORT int thrd_create(thrd_t* thread, thrd_start_t body, void* argument) {
+    if (!lockstep()) return RNICSIM_REAL(thrd_create)(thread, body, argument);
+    return pthread_create(thread, nullptr, std::bit_cast<void* (*)(void*)>(body), argument) == 0
+               ? thrd_success
+               : thrd_error;
 }
 
 RNICSIM_EXPORT int pthread_clockjoin_np(pthread_t thread, void** result, clockid_t clock,

@@ -1,4 +1,5 @@
 // Starting processes and waiting for them.
+#include <fcntl.h>
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -30,7 +31,7 @@ private:
 };
 
 void announce(pid_t child) {
-    if (lockstep()) call(exec::Born{child});
+    if (attached()) call(exec::Born{child});
 }
 
 // Of this thread, or 0.
@@ -83,6 +84,18 @@ RNICSIM_EXPORT pid_t fork() noexcept {
 
 // The child needs a connection, and so memory, of its own.
 RNICSIM_EXPORT pid_t vfork() noexcept { return fork(); }
+
+// libc's would fork unannounced.
+RNICSIM_EXPORT int daemon(int keep_directory, int keep_streams) noexcept {
+    const pid_t child = fork();
+    if (child > 0) _exit(EXIT_SUCCESS);
+    if (child < 0 || setsid() < 0 || (keep_directory == 0 && chdir("/") != 0)) return -1;
+    if (keep_streams != 0) return 0;
+    const int nothing = open("/dev/null", O_RDWR);
+    if (nothing < 0) return -1;
+    for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) dup2(nothing, stream);
+    return nothing > STDERR_FILENO ? close(nothing) : 0;
+}
 
 RNICSIM_EXPORT int execve(const char* path, char* const* arguments, char* const* environment) noexcept {
     const Untrapped untrapped;

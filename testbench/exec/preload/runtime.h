@@ -68,6 +68,7 @@ struct Wait {
     Nanoseconds deadline = no_deadline;
     std::span<const pollfd> descriptors{};
     const sigset_t* mask = nullptr;  // in force meanwhile
+    bool counts = false;
 };
 
 // After `restarted` and `interrupted` a signal's handler has run, with SA_RESTART and without.

@@ -22,13 +22,14 @@ constexpr greg_t arithmetic_flags = 0x8d5;
 constexpr unsigned longest_lap = 48;
 // Among three numbers in a row the parity flag changes, so a branch on a counter shows within three laps.
 constexpr unsigned laps_needed = 3;
-// A loop that counts may also be a search. It is taken for a spin once so many probes in a row have met it.
+// A loop that counts may also be a search. It is taken for a spin once so many probes of a turn have met it.
 constexpr unsigned sightings_needed = 12;
 
 // A loop at the instruction where stepping began.
 struct Lap {
     std::array<greg_t, REG_RIP> registers{};
-    std::uint64_t path = 0;     // instructions, and the flags at each branch
+    std::uint64_t path = 0;
+    std::uint64_t flags = 0;    // at each branch
     std::uint64_t scratch = 0;  // vector registers, and the top of the stack
 };
 
@@ -36,14 +37,17 @@ struct Stepper {
     bool active = false;
     bool resumed = false;  // this loop has just been parked
     bool counts = false;
+    bool bounded = false;  // a branch depends on the counter
     greg_t anchor = 0;
     unsigned laps = 0;
     unsigned steps = 0;
     unsigned most_steps = 0;
     std::uint64_t path = 0;
+    std::uint64_t flags = 0;
     greg_t lowest = 0;  // address, which names the loop
     Lap last;
     greg_t parked_loop = 0;
+    greg_t woken_loop = 0;  // by a write
     greg_t counting_loop = 0;
     unsigned sightings = 0;
 };
@@ -107,7 +111,7 @@ std::uint64_t mix_bytes(std::uint64_t hash, const void* bytes, std::size_t size)
 
 Lap end_lap(const mcontext_t& machine) {
     constexpr greg_t red_zone = 128;
-    Lap lap{.path = stepper.path};
+    Lap lap{.path = stepper.path, .flags = stepper.flags};
     std::copy_n(machine.gregs, lap.registers.size(), lap.registers.begin());
     lap.scratch = mix_bytes(0, machine.fpregs->_xmm, sizeof machine.fpregs->_xmm);
     // As far up as is surely mapped.
@@ -119,23 +123,25 @@ Lap end_lap(const mcontext_t& machine) {
 
 // Whether the laps are the same but for counters.
 bool alike(const Lap& before, const Lap& after) {
-    stepper.counts |= before.registers != after.registers || before.scratch != after.scratch;
+    stepper.bounded |= before.flags != after.flags;
+    stepper.counts |=
+        stepper.bounded || before.registers != after.registers || before.scratch != after.scratch;
     return before.path == after.path &&
            std::equal(before.registers.begin(), before.registers.end(), after.registers.begin(),
-                      [](std::uint64_t a, std::uint64_t b) { return b - a <= 1; });
+                      [](std::uint64_t a, std::uint64_t b) { return b - a + 1 <= 2; });
 }
 
 void begin_stepping(const mcontext_t& machine, unsigned most_steps, bool resumed) {
     stepper.resumed = resumed;
-    stepper.counts = false;
+    stepper.counts = stepper.bounded = false;
     stepper.anchor = stepper.lowest = machine.gregs[REG_RIP];
     stepper.laps = stepper.steps = 0;
     stepper.most_steps = most_steps;
-    stepper.path = 0;
+    stepper.path = stepper.flags = 0;
 }
 
 bool surely_spins() {
-    if (!stepper.counts) return true;
+    if (!stepper.counts || stepper.lowest == stepper.woken_loop) return true;
     if (stepper.counting_loop != stepper.lowest) stepper.sightings = 0;
     stepper.counting_loop = stepper.lowest;
     return ++stepper.sightings >= sightings_needed;
@@ -148,15 +154,22 @@ bool finish_lap(const mcontext_t& machine) {
     const unsigned length = stepper.steps;
     stepper.last = lap;
     stepper.steps = 0;
-    stepper.path = 0;
+    stepper.path = stepper.flags = 0;
     const bool known = stepper.lowest == stepper.parked_loop && !stepper.counts;
     if (stepper.laps < (known ? 2 : laps_needed)) return true;
     if (!surely_spins()) return false;
     stepper.parked_loop = stepper.lowest;
     stepper.active = false;
     probe_timer.turns = 0;
-    const Woken woken = park({.kind = stepper.resumed ? exec::Park::Kind::same_spin : exec::Park::Kind::spin,
-                              .what = "a write to the memory that it spins on"});
+    const unsigned sightings = stepper.sightings;
+    using Kind = exec::Park::Kind;
+    const Woken woken = park({.kind = stepper.bounded   ? Kind::bounded_spin
+                                      : stepper.resumed ? Kind::same_spin
+                                                        : Kind::spin,
+                              .what = "a write to the memory that it spins on",
+                              .counts = stepper.counts});
+    stepper.sightings = sightings;
+    if (woken == Woken::look_again) stepper.woken_loop = stepper.lowest;
     probe_timer.turns = ProbeTimer::turns_after_spin;
     begin_stepping(machine, length, true);
     return woken == Woken::look_again;
@@ -167,7 +180,7 @@ bool note_step(const mcontext_t& machine) {
     if (this_thread().busy != 0 || ++stepper.steps > stepper.most_steps || !can_step(code)) return false;
     stepper.lowest = std::min(stepper.lowest, machine.gregs[REG_RIP]);
     stepper.path = mix(stepper.path, machine.gregs[REG_RIP]);
-    if (is_branch(code)) stepper.path = mix(stepper.path, machine.gregs[REG_EFL] & arithmetic_flags);
+    if (is_branch(code)) stepper.flags = mix(stepper.flags, machine.gregs[REG_EFL] & arithmetic_flags);
     return true;
 }
 
@@ -234,6 +247,7 @@ void begin_turn() {
 }
 
 void end_turn() {
+    stepper.sightings = 0;
     if (probe_timer.probes != 0) set_probe_timer(false);
 }
 

@@ -56,12 +56,23 @@ class Commands(ExecTest):
             (["--clock", "rael"], "real"),
             (["--set", "network.rat=1G"], "rate"),
             (["-s", "missing.yaml"], "missing.yaml"),
+            (["--set", "payload=off"], "real bytes"),
             (["--trace", "pcab"], "pcap"),
         ]:
             with self.subTest(arguments):
                 run = self.finish(self.start("exec", "--on", "0", "touch started", *arguments), status=2)
                 self.assertIn(cause, run.stderr)
                 self.assertEqual(list(self.directory.rglob("*")), [self.temporary])
+
+    def test_the_run_waits_for_a_daemon(self):
+        for clock in ("sim", "real"):
+            run = self.execute(program("waits") + " daemon", options=["--clock", clock])
+            self.assertEqual(run.host(0), "still here\n")
+
+    def test_the_run_ends_when_its_reader_has_gone(self):
+        process = self.start("exec", "--on", "0", "while :; do echo x; sleep 1; done")
+        process.stdout.close()
+        self.assertEqual(process.wait(timeout=120), 130)
 
     def test_a_command_starts_once_the_earlier_ones_wait(self):
         slow = "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done; echo ready; sleep 1; echo late"
@@ -89,7 +100,7 @@ class VirtualTime(ExecTest):
         self.assertEqual(first.stderr, "")
         self.assertEqual(first.stdout, second.stdout)
         times = dict(line.split() for line in first.host(0).splitlines())
-        self.assertEqual(len(times), 29)
+        self.assertEqual(len(times), 30)
         for name, microseconds in times.items():
             with self.subTest(name):
                 self.assertAlmostEqual(float(microseconds), 1005, delta=5)
@@ -245,8 +256,8 @@ class Figures(ExecTest):
         self.assertNotIn("may not repeat", run.stderr)
         return run
 
-    def perftest(self, command):
-        run = self.pair(command)
+    def perftest(self, command, *options):
+        run = self.pair(command, *options)
         return [float(figure) for figure in re.findall(r"^ *\d+ +\d+ +[\d. \t]+$", run.host(1), re.M)[-1].split()]
 
     def workload(self, **keys):
@@ -267,6 +278,13 @@ class Figures(ExecTest):
                 rate = self.perftest(f"ib_{op}_bw -n 1000 -s {size} -Q 1")[4]
                 self.assertAlmostEqual(rate / self.workload(kind="bandwidth", op=op, size=size)["rate_mops"], 1,
                                        delta=0.03)
+
+    def test_a_workload_on_the_same_link_takes_half_of_it(self):
+        # perftest's first packet comes after a second.
+        noise = "{name: noise, kind: bandwidth, from: 1, to: 0, size: 64KiB, start: 999ms, duration: 4ms}"
+        (self.directory / "busy.yaml").write_text(f"workloads: [{noise}]")
+        command = "ib_write_bw -n 100"
+        self.assertAlmostEqual(self.perftest(command, "-s", "busy.yaml")[4] / self.perftest(command)[4], 0.5, delta=0.05)
 
     def test_ten_runs_have_the_same_output_results_and_packets(self):
         def outcome():

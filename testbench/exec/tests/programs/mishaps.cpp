@@ -84,7 +84,8 @@ void write_until_error(End& end) {
 
 void go_wrong(End& end, std::string_view how) {
     end.connect("victim", "writer");
-    while (*static_cast<volatile char*>(end.buffer) == 0) {
+    for (long laps = 0; *static_cast<volatile char*>(end.buffer) == 0;) {
+        if (++laps == 20'000'000'000) std::abort();
     }
     usleep(500);
     if (how == "kill") std::raise(SIGKILL);

@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
+#include <threads.h>
 #include <unistd.h>
 #include <x86intrin.h>
 
@@ -133,6 +134,16 @@ void locks() {
     pthread_barrier_init(&barrier, nullptr, 2);
     const auto meet = [&] { pthread_barrier_wait(&barrier); };
     measure("barrier", meet, meet);
+    measure("c11", [] {
+        thrd_t thread{};
+        int result = 0;
+        const auto body = [](void*) {
+            const timespec span{0, 1'000'000};
+            return thrd_sleep(&span, nullptr) + 7;
+        };
+        expect(thrd_create(&thread, body, nullptr) == thrd_success &&
+               thrd_join(thread, &result) == thrd_success && result == 7);
+    });
     measure("join", [] { std::thread(usleep, 1000).join(); });
 
     std::thread endless([&] { sem_wait(&semaphore); });
@@ -212,6 +223,8 @@ void processes() {
 int main(int count, char** arguments) {
     const std::string_view mode = count > 1 ? arguments[1] : "";
     if (mode == "for-ever") spin();
+    if (mode == "daemon")
+        return daemon(1, 1) != 0 || usleep(100'000) != 0 || std::puts("still here") < 0 ? 1 : 0;
     if (mode == "own-handler") {
         std::signal(SIGSEGV, [](int) { _exit(__rdtsc() != 0 ? 42 : 1); });
         *reinterpret_cast<volatile char*>(__rdtsc() % 2 + 8) = 0;
