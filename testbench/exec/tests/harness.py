@@ -49,7 +49,7 @@ class Run:
     stderr: str
 
     def host(self, index: int) -> str:
-        """What the programs of a host wrote to standard output and then to standard error, without prefixes."""
+        """What a host wrote to standard output and then to standard error, without prefixes."""
         prefix = f"[host{index}] "
         lines = (self.stdout + self.stderr).splitlines(keepends=True)
         return "".join(line.removeprefix(prefix) for line in lines if line.startswith(prefix))
@@ -69,9 +69,10 @@ class ExecTest(unittest.TestCase):
     def start(self, *arguments: str) -> subprocess.Popen[str]:
         """Starts rnicsim with these arguments."""
         process = subprocess.Popen(
-            [*AS_USER, str(tree() / "bin" / BUILT.name), *arguments], cwd=self.directory, text=True, errors="replace",
+            [*AS_USER, str(tree() / "bin" / BUILT.name), *arguments], cwd=self.directory,
             env=os.environ | {"TMPDIR": str(self.temporary), "HOME": str(self.directory)},
-            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+            stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+            text=True, errors="replace")
         self.enterContext(process)
         self.addCleanup(process.kill)
         return process

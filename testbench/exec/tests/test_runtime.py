@@ -28,11 +28,13 @@ def is_alive(pid):
 
 class Commands(ExecTest):
     def test_lines_get_prefixes_and_logs_have_none(self):
-        run = self.execute("echo one; echo two >&2; printf '{0} %%s'", "echo {host0} {host1} ${host0}{hostile}",
+        run = self.execute("echo one; echo two >&2; printf '{0} %%s'",
+                           "echo {host0} {host1} ${host0}{hostile}",
                            options=["-o", "out"])
         self.assertEqual(run.stdout, "[host0] one\n[host0] {0} %s\n[host1] 127.77.0.1 127.77.0.2 {hostile}\n")
         self.assertEqual(run.stderr, "[host0] two\n")
-        self.assertEqual(sorted((self.directory / "out/host0.log").read_text().splitlines()), ["one", "two", "{0} %s"])
+        log = (self.directory / "out/host0.log").read_text()
+        self.assertEqual(sorted(log.splitlines()), ["one", "two", "{0} %s"])
         self.assertTrue(self.results()["ok"])
 
     def test_no_file_is_written_unless_asked_for(self):
@@ -112,7 +114,8 @@ class VirtualTime(ExecTest):
 
     def test_the_real_clock_is_real(self):
         before = time.time()
-        start, end = map(float, self.execute("date +%s.%N; sleep 0.2; date +%s.%N", options=REAL).host(0).split())
+        run = self.execute("date +%s.%N; sleep 0.2; date +%s.%N", options=REAL)
+        start, end = map(float, run.host(0).split())
         self.assertTrue(before <= start <= end - 0.2 <= time.time())
 
     def test_python_has_threads_and_children(self):
@@ -145,7 +148,7 @@ class Sockets(ExecTest):
         "print(*[row.split()[1] for row in open('/proc/net/tcp') if row.split()[9] == inode])")
 
     def client(self, address, text):
-        return python(f"import socket; s = socket.socket(); s.connect(('{address}', 5000)); s.send(b'{text}')")
+        return python(f"from socket import *; s = socket(); s.connect(('{address}', 5000)); s.send(b'{text}')")
 
     def check_server(self, output, seen):
         first, kernel = output.splitlines()
@@ -161,19 +164,21 @@ class Sockets(ExecTest):
     def test_addresses_of_the_scenario_never_reach_the_kernel(self):
         options = ["--set", "hosts.0.addresses=[192.0.2.1/24]", "--set", "hosts.1.addresses=[192.0.2.2/24]"]
         for clock in ("sim", "real"):
-            run = self.execute(self.SERVER, self.client("{host0}", "hello"), options=[*options, "--clock", clock])
+            run = self.execute(self.SERVER, self.client("{host0}", "hello"),
+                               options=[*options, "--clock", clock])
             self.check_server(run.host(0), "192.0.2.1 192.0.2.2 hello")
 
     def test_an_address_of_no_host_is_unreachable(self):
         with socket.create_server(("127.255.0.9", 0)) as outside:
-            source = f"import socket, errno; print(errno.errorcode[socket.socket().connect_ex({outside.getsockname()})])"
+            attempt = f"socket.socket().connect_ex({outside.getsockname()})"
+            source = f"import socket, errno; print(errno.errorcode[{attempt}])"
             self.assertEqual(self.execute(python(source)).host(0), "ENETUNREACH\n")
 
     def test_simulations_share_a_machine(self):
         # Each server listens before any client starts.
         gate = "touch ready$$; until [ $(ls ready* | wc -l) = 3 ]; do sleep 0.05; done; "
-        runs = [self.start("exec", *REAL, "--on", "0", self.SERVER, "--on", "1", gate + self.client("{host0}", n))
-                for n in range(3)]
+        runs = [self.start("exec", *REAL, "--on", "0", self.SERVER,
+                           "--on", "1", gate + self.client("{host0}", n)) for n in range(3)]
         for n, process in enumerate(runs):
             self.check_server(self.finish(process).host(0), f"127.77.0.1 127.77.0.2 {n}")
 
@@ -202,7 +207,8 @@ class Mishaps(ExecTest):
         self.assertEqual(self.execute(f"{hoard}; sleep 0.01; {hoard}").host(0), "got it\nrefused\n" * 2)
 
     def test_a_deadlock_says_who_waits_for_what(self):
-        run = self.execute("ib_write_lat", program("waits") + " for-ever", (1, program("mishaps") + " poll"), status=1)
+        run = self.execute("ib_write_lat", program("waits") + " for-ever",
+                           (1, program("mishaps") + " poll"), status=1)
         self.assertIn("deadlock", run.stderr)
         self.assertIn("host0: ib_write_lat waits for a connection to its socket", run.stderr)
         self.assertIn("host1: waits waits for a write to the memory that it spins on", run.stderr)
@@ -258,10 +264,12 @@ class Figures(ExecTest):
 
     def perftest(self, command, *options):
         run = self.pair(command, *options)
-        return [float(figure) for figure in re.findall(r"^ *\d+ +\d+ +[\d. \t]+$", run.host(1), re.M)[-1].split()]
+        row = re.findall(r"^ *\d+ +\d+ +[\d. \t]+$", run.host(1), re.M)[-1]
+        return [float(figure) for figure in row.split()]
 
     def workload(self, **keys):
-        (self.directory / "same.yaml").write_text(json.dumps({"workloads": [{"name": "w", "count": 1000, **keys}]}))
+        scenario = {"workloads": [{"name": "w", "count": 1000, **keys}]}
+        (self.directory / "same.yaml").write_text(json.dumps(scenario))
         self.finish(self.start("run", "same.yaml", "-o", "same"))
         return self.results("same")["workloads"]["w"]
 
@@ -276,15 +284,16 @@ class Figures(ExecTest):
         for op, size in [("write", 65536), ("read", 4096), ("send", 64)]:
             with self.subTest(op):
                 rate = self.perftest(f"ib_{op}_bw -n 1000 -s {size} -Q 1")[4]
-                self.assertAlmostEqual(rate / self.workload(kind="bandwidth", op=op, size=size)["rate_mops"], 1,
-                                       delta=0.03)
+                expected = self.workload(kind="bandwidth", op=op, size=size)["rate_mops"]
+                self.assertAlmostEqual(rate / expected, 1, delta=0.03)
 
     def test_a_workload_on_the_same_link_takes_half_of_it(self):
         # perftest's first packet comes after a second.
         noise = "{name: noise, kind: bandwidth, from: 1, to: 0, size: 64KiB, start: 999ms, duration: 4ms}"
         (self.directory / "busy.yaml").write_text(f"workloads: [{noise}]")
         command = "ib_write_bw -n 100"
-        self.assertAlmostEqual(self.perftest(command, "-s", "busy.yaml")[4] / self.perftest(command)[4], 0.5, delta=0.05)
+        share = self.perftest(command, "-s", "busy.yaml")[4] / self.perftest(command)[4]
+        self.assertAlmostEqual(share, 0.5, delta=0.05)
 
     def test_ten_runs_have_the_same_output_results_and_packets(self):
         def outcome():
