@@ -89,8 +89,8 @@ using DirectoryOrder = int (*)(const dirent**, const dirent**);
 REDIRECT(FILE*, fopen, (const char* path, const char* mode), path, mode)
 REDIRECT(FILE*, fopen64, (const char* path, const char* mode), path, mode)
 REDIRECT(DIR*, opendir, (const char* path), path)
-REDIRECT(int, scandir, (const char* path, dirent*** found, DirectoryFilter filter, DirectoryOrder order),
-         path, found, filter, order)
+REDIRECT(int, scandir, (const char* path, dirent*** entries, DirectoryFilter filter, DirectoryOrder order),
+         path, entries, filter, order)
 REDIRECT(int, stat, (const char* path, struct stat* status) noexcept, path, status)
 REDIRECT(int, stat64, (const char* path, struct stat64* status) noexcept, path, status)
 REDIRECT(int, lstat, (const char* path, struct stat* status) noexcept, path, status)

@@ -148,7 +148,7 @@ class Sockets(ExecTest):
         "print(*[row.split()[1] for row in open('/proc/net/tcp') if row.split()[9] == inode])")
 
     def client(self, address, text):
-        return python(f"from socket import *; s = socket(); s.connect(('{address}', 5000)); s.send(b'{text}')")
+        return python(f"import socket; socket.create_connection(('{address}', 5000)).send(b'{text}')")
 
     def check_server(self, output, seen):
         first, kernel = output.splitlines()
