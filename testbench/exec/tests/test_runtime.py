@@ -287,6 +287,10 @@ class Figures(ExecTest):
                 expected = self.workload(kind="bandwidth", op=op, size=size)["rate_mops"]
                 self.assertAlmostEqual(rate / expected, 1, delta=0.03)
 
+    def test_atomics_on_64_addresses_agree_within_3_percent(self):
+        expected = self.workload(kind="bandwidth", op="fetch-add", size=8, qps=64, depth=1)["rate_mops"]
+        self.assertAlmostEqual(self.perftest("ib_atomic_bw -n 1000")[4] / expected, 1, delta=0.03)
+
     def test_a_workload_on_the_same_link_takes_half_of_it(self):
         # perftest's first packet comes after a second.
         noise = "{name: noise, kind: bandwidth, from: 1, to: 0, size: 64KiB, start: 999ms, duration: 4ms}"
