@@ -76,11 +76,13 @@ void CommandQueue::ran(abi::CommandStatus status) {
     core_.dma.read(now(), {.done = Done::to<&CommandQueue::drained>(this), .tag = epoch_});
 }
 
-// A correct driver may find the device full or an object busy.
+// A correct driver may find the device full, an object busy, or a QP just ended by its iWARP peer.
 void CommandQueue::report(abi::CommandStatus status) {
     ++failed_;
     const abi::CommandOpcode opcode = command_.header.opcode();
-    if (status == abi::CommandStatus::no_resources || status == abi::CommandStatus::in_use) {
+    const bool overtaken = opcode == abi::CommandOpcode::modify_qp &&
+                           status == abi::CommandStatus::bad_state && core_.config.speaks_iwarp();
+    if (status == abi::CommandStatus::no_resources || status == abi::CommandStatus::in_use || overtaken) {
         info("{} failed: {}", name(opcode), name(status));
     } else if (name(opcode).empty()) {
         warn("command {:#x} failed: {}", static_cast<unsigned>(opcode), name(status));

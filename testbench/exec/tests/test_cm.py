@@ -56,13 +56,16 @@ class CmTools(ExecTest):
     def test_fi_pingpong(self):
         command = "fi_pingpong -p verbs -e msg -I 10 -S 4096 -c"
         run = self.execute(command, command + " {host0}")
+        self.assertNotIn("further warnings", run.stderr)
         for host in (0, 1):
             self.assertRegex(run.host(host), r"(?m)^4k +10 +=10 +80k ")
 
 
 class CmPerftest(ExecTest):
     def figures(self, command, options=()):
-        report = self.execute(command, command + " {host0}", options=options).host(1)
+        run = self.execute(command, command + " {host0}", options=options)
+        self.assertNotRegex(run.stderr, r"(?m)^(?!\[host\d\]).+", "the simulator warns")
+        report = run.host(1)
         self.assertRegex(report, r"rdma_cm QPs\s*: ON")
         return [float(word) for word in re.search(r"(?m)^ *\d+ +\d+ +([\d.\s]+)$", report)[1].split()]
 
