@@ -26,7 +26,11 @@ int query_device_ex(ibv_context* context, const ibv_query_device_ex_input* /*inp
 }
 
 int query_port(ibv_context* context, std::uint8_t port, ibv_port_attr* attr, std::size_t size) {
-    return copy_sized(ask<QueryPort>(context, port), attr, size);
+    for (unsigned looks = 0;; ++looks) {
+        const QueryPort::Reply reply = ask<QueryPort>(context, port);
+        if (reply.error != 0 || reply.result.state != IBV_PORT_DOWN || !awaits_link(looks))
+            return copy_sized(reply, attr, size);
+    }
 }
 
 int query_rt_values(ibv_context* context, ibv_values_ex* values) {
