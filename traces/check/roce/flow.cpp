@@ -45,7 +45,8 @@ bool Flow::may_be_answered_by(wire::Psn psn) const {
 
 void Flow::note_break(const RocePacket& packet) {
     const bool starts = packet.info().first;
-    const bool in_line = sequence_->continues(packet.psn);
+    // A NAK may have asked for any PSN.
+    const bool in_line = sequence_->continues(packet.psn) && !sequence_->is_far(packet.psn);
     if (!break_) {
         const bool may_begin = starts && may_be_reused && sequence_->may_have_ended();
         if (managed || !sequence_->begun() || (in_line && !may_begin)) return;

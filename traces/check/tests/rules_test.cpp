@@ -98,6 +98,8 @@ const auto roce_breaches = std::to_array<Breach>({
     {"the only ACK", "2 ack-unsent at most 5", [](Script& s) { s.request(send_only, 5, 8); s.ack(900, 1); }},
     {"ACK before any request", "4 ack-unsent none before a request", [](Script& s) { s.connect(5); s.ack(5, 1); }},
     {"RNR NAK", "3 ack-unsent at most 5", [](Script& s) { s.sends(5, 1, 1); s.nak(6, 1, 0x21); }},
+    {"far NAK that is obeyed", "3 ack-unsent at most 5", [](Script& s) {
+        s.sends(5, 1, 1); s.nak(0x400000, 1); s.request(send_only, 0x400000, 8); }, true},
     {"reserved NAK code", "2 syndrome an ACK, an RNR NAK, or a NAK with code 0 to 3", [](Script& s) {
         s.request(send_only, 5, 8); s.nak(5, 0, 0x69); }},
     {"report without the option", "5 syndrome an ACK or NAK, since selective repeat was not agreed", [](Script& s) {
