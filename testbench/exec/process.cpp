@@ -180,8 +180,7 @@ void Image::release() {
     while (calls_ != 0) world_.threads.wait(this, never, "the calls of a program that has ended");
     std::ranges::stable_sort(parts_, std::greater{}, [](const auto& part) { return part.second->rank(); });
     // By index, since one may make another.
-    for (std::size_t i = 0; i < parts_.size(); ++i)
-        parts_[i].second->release();  // NOLINT(modernize-loop-convert)
+    for (std::size_t next = 0; next < parts_.size();) parts_[next++].second->release();
     world_.threads.unwind_if_stopped();
     for (auto& part : std::exchange(parts_, {})) part.second.reset();
     world_.tell_supervisor();

@@ -15,9 +15,9 @@ using RealClock = std::chrono::steady_clock;
 // Probes for a spin come ever more seldom, so as not to slow a computation down.
 constexpr std::chrono::microseconds first_probe = 1ms;
 constexpr std::chrono::microseconds longest_probe_gap = 5ms;
-// What a thread that may not be spinning after all gets to prove it.
-constexpr std::chrono::microseconds unprovoked_run = 20ms;
-constexpr std::chrono::microseconds unprovoked_count = 250ms;
+// The CPU time that a thread that may not be spinning after all gets to prove it.
+constexpr auto unprovoked_run = 20ms;
+constexpr auto unprovoked_count = 250ms;
 constexpr auto longest_sleep_in_turn = 100ms;
 constexpr auto patience_once_lost = 20ms;
 
@@ -52,9 +52,9 @@ bool Participant::await_input() {
 bool Participant::take_turn() {
     std::array<pollfd, 2> own = {
         {{channel_.socket().get(), POLLIN, 0}, {process_->handle().get(), POLLIN, 0}}};
-    std::chrono::microseconds gap = !std::exchange(unprovoked_, false) ? first_probe
-                                    : counting_                        ? unprovoked_count
-                                                                       : unprovoked_run;
+    std::chrono::milliseconds unprobed{};
+    if (std::exchange(unprovoked_, false)) unprobed = counting_ ? unprovoked_count : unprovoked_run;
+    std::chrono::microseconds gap = first_probe;
     std::optional<std::chrono::milliseconds> cpu_at_start;
     RealClock::time_point last_awake = RealClock::now();
     while (image_ || !has_input()) {
@@ -74,11 +74,13 @@ bool Participant::take_turn() {
             lose_turn("blocks in a call that the simulator does not see", patience_once_lost);
             return false;
         }
-        if (sample.cpu - *cpu_at_start > cpu_patience_) {
+        if (sample.cpu - *cpu_at_start > cpu_patience_ + unprobed) {
             lose_turn("has run for long without a call", patience_once_lost);
             return false;
         }
-        if (!output && (sample.state == TaskStatus::State::running || status_.blocked_visibly())) probe();
+        const bool running = sample.state == TaskStatus::State::running;
+        if (!output && (running ? sample.cpu - *cpu_at_start >= unprobed : status_.blocked_visibly()))
+            probe();
     }
     return true;
 }

@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 constexpr const char* library_name = "librnicsim_preload.so";
 
 fs::path find_library() {
-    const fs::path library =
+    fs::path library =
         fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/rnicsim" / library_name;
     if (access(library.c_str(), R_OK) != 0)
         throw std::runtime_error(fmt::format("cannot read {}, which programs need", library.string()));
