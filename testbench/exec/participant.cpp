@@ -279,7 +279,7 @@ void Participant::park(Received& request) {
     if (spins && (woken_by_ & cause::stir) != 0)
         process_->node().host().platform().charge(CpuWork::poll_hit, 1);
     resumed_at_ = world_.threads.now();
-    unprovoked_ = spins && woken_by_ == cause::stalemate;
+    unprovoked_ = spins && (woken_by_ & cause::stalemate) != 0;
     counting_ = wish.counts;
     reply(bytes_of(Resumed{unprovoked_}));
 }

@@ -206,6 +206,9 @@ class Mishaps(ExecTest):
         hoard = program("mishaps") + " hoard"
         self.assertEqual(self.execute(f"{hoard}; sleep 0.01; {hoard}").host(0), "got it\nrefused\n" * 2)
 
+    def test_a_long_search_is_no_deadlock(self):
+        self.execute(program("waits") + " search")
+
     def test_a_deadlock_says_who_waits_for_what(self):
         run = self.execute("ib_write_lat", program("waits") + " for-ever",
                            (1, program("mishaps") + " poll"), status=1)

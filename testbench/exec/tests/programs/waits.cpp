@@ -225,6 +225,12 @@ int main(int count, char** arguments) {
     if (mode == "for-ever") spin();
     if (mode == "daemon")
         return daemon(1, 1) != 0 || usleep(100'000) != 0 || std::puts("still here") < 0 ? 1 : 0;
+    if (mode == "search") {
+        std::vector<char> bytes(256 << 20);
+        bytes.back() = 1;
+        for (volatile char* next = bytes.data(); *next == 0;) ++next;
+        return 0;
+    }
     if (mode == "own-handler") {
         std::signal(SIGSEGV, [](int) { _exit(__rdtsc() != 0 ? 42 : 1); });
         *reinterpret_cast<volatile char*>(__rdtsc() % 2 + 8) = 0;
