@@ -114,7 +114,7 @@ std::string summary(const Results& results) {
     std::vector<Row> rows = {
         {"workload", "messages", "bytes", "Gb/s", "Mops", "latency p50", "p99", "errors"}};
     for (const WorkloadResults& workload : results.workloads) rows.push_back(workload_row(workload));
-    std::string text = table(rows, "<>>>>>><");
+    std::string text = results.workloads.empty() ? "" : table(rows, "<>>>>>><");
     const Results::Totals& totals = results.totals;
     text += fmt::format("{} simulated: {} data packets, {} retransmitted, {} dropped, {} pause frames\n",
                         readable_time(static_cast<double>(results.sim_time_ns)), totals.data_packets,

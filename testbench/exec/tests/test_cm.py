@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import unittest
 
 from harness import BUILT, ExecTest, program
 
@@ -16,6 +17,13 @@ class CmTools(ExecTest):
                 run = self.execute(f"rping -s -C 5 -V {extra}", f"rping -c -a {{host0}} -C 5 -V -v {extra}",
                                    options=["--check", *options])
                 self.assertEqual(re.findall(r"ping data: rdma-ping-(\d)", run.host(1)), list("01234"))
+
+    @unittest.skipUnless((BUILT.parents[1] / "lib/rnicsim/rnicsim_rtl_icrc.so").exists(), "built without RTL")
+    def test_rping_runs_with_an_rtl_block(self):
+        run = self.execute("rping -s -C 2", "rping -c -a {host0} -C 2 -V",
+                           options=["--set", "nic.rtl.icrc=shadow"])
+        self.assertRegex(run.stdout, r"(?m)^icrc +[1-9]\d* +0 ")
+        self.assertNotIn("workload", run.stdout)
 
     def test_rping_uses_a_scenarios_addresses(self):
         options = ["--set", "hosts.0.addresses=[192.0.2.1/24, 2001:db8::1/64]",
