@@ -195,7 +195,8 @@ void refuse_extras(const CLI::App& command) {
     const auto extra =
         std::find_if(extras.begin(), extras.end(), [](const std::string& e) { return e != "--"; });
     if (extra == extras.end()) return;
-    if (!extra->starts_with('-')) {
+    // A short option is more likely the program's own than a slip for one of exec's.
+    if (!extra->starts_with('-') || (command.get_name() == "exec" && !extra->starts_with("--"))) {
         throw InputError(
             fmt::format("unexpected argument {}{}", params::quote(*extra),
                         command.get_name() == "exec" ? "; quote each command, as in --on 0 'rping -s'"
