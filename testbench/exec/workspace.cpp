@@ -57,14 +57,18 @@ void write_cpuinfo(const fs::path& path) {
 
 std::vector<std::string> program_environment(const fs::path& directory, std::size_t index) {
     const char* preloaded = std::getenv("LD_PRELOAD");
+    const char* sanitizer = std::getenv("ASAN_OPTIONS");
     std::vector<std::string> entries = {
+        // AddressSanitizer would refuse to start behind a preloaded library.
+        fmt::format("ASAN_OPTIONS=verify_asan_link_order=0:{}", sanitizer != nullptr ? sanitizer : ""),
         fmt::format("LD_PRELOAD={}{}{}", (directory / library_name).string(), preloaded != nullptr ? ":" : "",
                     preloaded != nullptr ? preloaded : ""),
         fmt::format("{}={}", directory_variable, directory.string()),
         fmt::format("{}={}", command_variable, index)};
     for (char** entry = environ; *entry != nullptr; ++entry) {
         const std::string_view text = *entry;
-        if (!text.starts_with("LD_PRELOAD=") && !text.starts_with("RNICSIM_EXEC_"))
+        if (!text.starts_with("ASAN_OPTIONS=") && !text.starts_with("LD_PRELOAD=") &&
+            !text.starts_with("RNICSIM_EXEC_"))
             entries.emplace_back(text);
     }
     return entries;

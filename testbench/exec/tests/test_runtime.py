@@ -7,6 +7,7 @@ import shlex
 import signal
 import socket
 import stat
+import subprocess
 import time
 from pathlib import Path
 
@@ -132,6 +133,12 @@ class VirtualTime(ExecTest):
 
     def test_a_program_keeps_its_own_handler_for_faults(self):
         self.assertEqual(self.execute(program("waits") + " own-handler; echo $?").host(0), "42\n")
+
+    def test_a_program_with_address_sanitizer_runs(self):
+        source = "#include <time.h>\nint main(void) { return time(0) != 1735689600; }\n"
+        subprocess.run(["gcc", "-fsanitize=address", "-xc", "-", "-o", self.directory / "checked"],
+                       input=source, text=True, check=True)
+        self.assertEqual(self.execute("./checked").stderr, "")
 
     def test_a_program_without_the_library_runs_with_a_warning(self):
         run = self.execute("env -u LD_PRELOAD sleep 1; echo done")
