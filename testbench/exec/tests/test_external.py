@@ -220,6 +220,14 @@ class ExternalModels(_LinkedTest):
                 self.assertEqual(client.stdout.count("ping data"), 3)
                 self.finish(server)
 
+    def test_perftest_waits_for_a_peer_that_starts_after_it(self):
+        server = self.launch("exec", *options(SOCKET, HOST), "--on", "0", "ib_write_bw -R -F -n 5 -s 64")
+        self.assertIn("the port is down; waiting", server.stderr.readline())
+        self.bind()
+        self.assertTrue(any("Waiting for client" in line for line in server.stdout))
+        server.send_signal(signal.SIGINT)
+        self.finish(server, None)
+
     def test_with_a_start_delay_a_server_sends_first_without_peer_to_peer_mode(self):
         self.execute("ucmatose", "ucmatose -s {host0}", options=options(
             "nic.transport=iwarp", "nic.mpa.peer_to_peer=off", "nic.mpa.start_delay=1ms"))
