@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
+#include "testbench/exec/preload/lap_reads.h"
 #include "testbench/exec/preload/runtime.h"
 
 namespace rnicsim::preload {
@@ -46,6 +48,7 @@ struct Stepper {
     std::uint64_t flags = 0;
     greg_t lowest = 0;  // address, which names the loop
     Lap last;
+    LapReads reads;
     greg_t parked_loop = 0;
     greg_t woken_loop = 0;  // by a write
     greg_t counting_loop = 0;
@@ -137,6 +140,7 @@ void begin_stepping(const mcontext_t& machine, unsigned most_steps, bool resumed
     stepper.anchor = stepper.lowest = machine.gregs[REG_RIP];
     stepper.laps = stepper.steps = 0;
     stepper.most_steps = most_steps;
+    stepper.reads = {};
     stepper.path = stepper.flags = 0;
 }
 
@@ -152,6 +156,7 @@ bool finish_lap(const mcontext_t& machine) {
     const Lap lap = end_lap(machine);
     if (stepper.laps++ != 0 && !alike(stepper.last, lap)) return false;
     const unsigned length = stepper.steps;
+    const LapReads reads = std::exchange(stepper.reads, {});
     stepper.last = lap;
     stepper.steps = 0;
     stepper.path = stepper.flags = 0;
@@ -163,11 +168,15 @@ bool finish_lap(const mcontext_t& machine) {
     probe_timer.turns = 0;
     const unsigned sightings = stepper.sightings;
     using Kind = exec::Park::Kind;
-    const Woken woken = park({.kind = stepper.bounded   ? Kind::bounded_spin
-                                      : stepper.resumed ? Kind::same_spin
-                                                        : Kind::spin,
-                              .what = "a write to the memory that it spins on",
-                              .counts = stepper.counts});
+    Wait wait{.kind = stepper.bounded   ? Kind::bounded_spin
+                      : stepper.resumed ? Kind::same_spin
+                                        : Kind::spin,
+              .what = "a write to the memory that it spins on",
+              .counts = stepper.counts};
+    Woken woken = park(wait);
+    // Each packet of a long message is a write, and a step costs far more than a look.
+    wait.kind = Kind::same_spin;
+    while (woken == Woken::look_again && !stepper.counts && reads.unchanged()) woken = park(wait);
     stepper.sightings = sightings;
     if (woken == Woken::look_again) stepper.woken_loop = stepper.lowest;
     probe_timer.turns = ProbeTimer::turns_after_spin;
@@ -180,6 +189,7 @@ bool note_step(const mcontext_t& machine) {
     if (this_thread().busy != 0 || ++stepper.steps > stepper.most_steps || !can_step(code)) return false;
     stepper.lowest = std::min(stepper.lowest, machine.gregs[REG_RIP]);
     stepper.path = mix(stepper.path, machine.gregs[REG_RIP]);
+    if (stepper.laps != 0) stepper.reads.note(machine);
     if (is_branch(code)) stepper.flags = mix(stepper.flags, machine.gregs[REG_EFL] & arithmetic_flags);
     return true;
 }

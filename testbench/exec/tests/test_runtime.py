@@ -103,7 +103,7 @@ class VirtualTime(ExecTest):
         self.assertEqual(first.stderr, "")
         self.assertEqual(first.stdout, second.stdout)
         times = dict(line.split() for line in first.host(0).splitlines())
-        self.assertEqual(len(times), 30)
+        self.assertEqual(len(times), 33)
         for name, microseconds in times.items():
             with self.subTest(name):
                 self.assertAlmostEqual(float(microseconds), 1005, delta=5)

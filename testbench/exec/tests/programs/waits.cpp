@@ -84,6 +84,25 @@ void spins() {
         while (!flag) sched_yield();
     };
     measure("yield-spin", yield, raise_flag);
+    // The library works out what a spin reads. With a wrong address it would never see the write.
+    const auto relative = [] { asm volatile("1: cmpb $0, %0; je 1b" : : "m"(flag) : "cc"); };
+    measure("relative-spin", relative, raise_flag);
+    const auto indexed = [] {
+        asm volatile(
+            "lea -4096(%0), %%r13; mov $520, %%r12; 1: movzbl -64(%%r13,%%r12,8), %%eax; test %%eax, %%eax; "
+            "je 1b"
+            :
+            : "r"(&flag)
+            : "rax", "r12", "r13", "cc", "memory");
+    };
+    measure("indexed-spin", indexed, raise_flag);
+    const auto distant = [] {
+        asm volatile("lea 70000(%0), %%r12; 1: testb $1, -70000(%%r12); je 1b"
+                     :
+                     : "r"(&flag)
+                     : "r12", "cc", "memory");
+    };
+    measure("distant-spin", distant, raise_flag);
     measure("computation", [] {
         for (volatile long laps = 0; laps < 100'000'000;) laps = laps + 1;
         usleep(1000);
