@@ -267,9 +267,12 @@ void Participant::park(Received& request) {
     if (std::exchange(what_, what) != what || !again) since_ = start;
     const Time deadline = from_nanoseconds(wish.deadline);
     state_ = wish.kind == Park::Kind::sleep ? State::sleeping : State::waiting;
-    woken_by_ = await(cause::signal | cause::stalemate | cause::descriptor | (spins ? cause::stir : 0) |
-                          (wish.kind == Park::Kind::release ? cause::release : 0),
-                      deadline);
+    const Causes causes = cause::signal | cause::stalemate | cause::descriptor | (spins ? cause::stir : 0) |
+                          (wish.kind == Park::Kind::release ? cause::release : 0);
+    const std::vector<std::uint64_t> before = values_of(wish.reads);
+    do {
+        woken_by_ = await(causes, deadline);
+    } while (woken_by_ == cause::stir && !before.empty() && values_of(wish.reads) == before);
     state_ = State::calling;
     watches.clear();
     // Before the reply, or a descriptor that the program closes would stay open.
@@ -282,6 +285,17 @@ void Participant::park(Received& request) {
     unprovoked_ = spins && (woken_by_ & cause::stalemate) != 0;
     counting_ = wish.counts;
     reply(bytes_of(Resumed{unprovoked_}));
+}
+
+// Empty if one cannot be read.
+std::vector<std::uint64_t> Participant::values_of(const SpinReads& reads) const {
+    std::vector<std::uint64_t> values(std::min<std::size_t>(reads.count, reads.each.size()));
+    if (!values.empty()) image_->flush();
+    for (std::size_t i = 0; i < values.size(); ++i) {
+        const std::size_t size = std::min<std::size_t>(reads.each[i].size, sizeof values[i]);
+        if (!image_->read(reads.each[i].address, writable_bytes_of(values[i]).first(size))) return {};
+    }
+    return values;
 }
 
 // The loop ends by itself after a count. In a program that uses the NIC it is more likely a wait than work.

@@ -56,6 +56,7 @@ private:
     void handle(const Received& request);
     void park(Received& request);
     void park_bounded_spin();
+    std::vector<std::uint64_t> values_of(const SpinReads& reads) const;
     void yield(const Received& request);
     void leave();
     template <typename Attempt>

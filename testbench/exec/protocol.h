@@ -79,6 +79,16 @@ struct Resumed {
     bool unprovoked = false;  // only because nothing else can happen
 };
 
+// All that a spin reads. With none listed, any write may end it.
+struct SpinReads {
+    struct Read {
+        std::uint64_t address = 0;
+        std::uint64_t size = 0;  // up to 8
+    };
+    std::array<Read, 6> each{};
+    std::uint64_t count = 0;
+};
+
 // Gives up the turn until there is reason to look again. The tail has the poll events of each descriptor.
 struct Park {
     static constexpr Op op = runtime_ops + 4;
@@ -88,6 +98,7 @@ struct Park {
     Kind kind = Kind::sleep;
     bool counts = false;  // a spin that may also be a search or a computation
     std::array<char, 62> what{};
+    SpinReads reads;
 };
 
 // A wait that the report of a deadlock leaves out, since it has the child's.

@@ -1,10 +1,6 @@
 #include "testbench/exec/preload/lap_reads.h"
 
-#include <sys/uio.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 #include <optional>
 
@@ -62,8 +58,8 @@ greg_t general_register(const mcontext_t& machine, unsigned number, bool extende
 }
 
 // `modrm` names memory.
-const std::uint8_t* address_of(const mcontext_t& machine, const std::uint8_t* modrm, unsigned rex,
-                               std::size_t immediate) {
+std::uint64_t address_of(const mcontext_t& machine, const std::uint8_t* modrm, unsigned rex,
+                         std::size_t immediate) {
     const unsigned mode = *modrm >> 6;
     const bool scaled = (*modrm & 7) == 4;
     const std::uint8_t* offset = modrm + (scaled ? 2 : 1);
@@ -78,18 +74,7 @@ const std::uint8_t* address_of(const mcontext_t& machine, const std::uint8_t* mo
     std::int32_t displacement = 0;
     if (mode == 1) displacement = *offset - (*offset < 0x80 ? 0 : 0x100);
     if (mode == 2 || baseless) std::memcpy(&displacement, offset, sizeof displacement);
-    return reinterpret_cast<const std::uint8_t*>(address + displacement);
-}
-
-// By the kernel, so that a bad address faults in the program's own instruction.
-std::optional<std::uint64_t> peek(const std::uint8_t* address, std::size_t size) {
-    std::uint64_t value = 0;
-    const iovec into{&value, size};
-    const iovec from{const_cast<std::uint8_t*>(address), size};
-    const int error = errno;
-    const ssize_t copied = process_vm_readv(getpid(), &into, 1, &from, 1, 0);
-    errno = error;
-    return copied == static_cast<ssize_t>(size) ? std::optional(value) : std::nullopt;
+    return address + displacement;
 }
 
 }  // namespace
@@ -101,20 +86,11 @@ void LapReads::note(const mcontext_t& machine) {
     if (narrow) ++code;
     const unsigned rex = (*code & 0xf0) == 0x40 ? *code++ : 0;
     const std::optional<Operands> operands = operands_of(code, (rex & rex_w) != 0 ? 8 : narrow ? 2 : 4);
-    understood_ = operands && count_ < reads_.size();
+    understood_ = operands && reads_.count < reads_.each.size();
     if (!understood_) return;
     const std::uint8_t* modrm = code + (*code == 0x0f ? 2 : 1);
     if (*modrm >> 6 == 3) return;
-    const std::uint8_t* address = address_of(machine, modrm, rex, operands->immediate);
-    const std::optional<std::uint64_t> value = peek(address, operands->size);
-    understood_ = value.has_value();
-    if (value) reads_[count_++] = {address, operands->size, *value};
-}
-
-bool LapReads::unchanged() const {
-    return understood_ && std::all_of(reads_.begin(), reads_.begin() + count_, [](const Read& read) {
-               return peek(read.address, read.size) == read.value;
-           });
+    reads_.each[reads_.count++] = {address_of(machine, modrm, rex, operands->immediate), operands->size};
 }
 #endif
 

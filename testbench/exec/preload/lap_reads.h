@@ -1,11 +1,9 @@
-// What one lap of a spin reads. While that stays the same, so does the next lap, which then need not be
-// stepped through.
+// What one lap of a spin reads. Only a change there can end the spin, so no other write need wake its thread.
 #pragma once
 
 #include <ucontext.h>
 
-#include <array>
-#include <cstdint>
+#include "testbench/exec/protocol.h"
 
 namespace rnicsim::preload {
 
@@ -13,18 +11,11 @@ class LapReads {
 public:
     // Of the instruction that is about to run.
     void note(const mcontext_t& machine);
-    // False too if the lap did more than load, compare and branch.
-    bool unchanged() const;
+    // None if the lap did more than load, compare and branch.
+    exec::SpinReads all() const { return understood_ ? reads_ : exec::SpinReads{}; }
 
 private:
-    struct Read {
-        const std::uint8_t* address = nullptr;
-        std::size_t size = 0;
-        std::uint64_t value = 0;
-    };
-
-    std::array<Read, 6> reads_{};
-    std::size_t count_ = 0;
+    exec::SpinReads reads_;
     bool understood_ = true;
 };
 

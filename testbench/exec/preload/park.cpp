@@ -14,7 +14,8 @@ constexpr Nanoseconds surplus_period = 100'000;
 
 Woken park(const Wait& wait) {
     if (wait.deadline <= simulated_now()) return Woken::timed_out;
-    exec::Park request{.deadline = wait.deadline, .kind = wait.kind, .counts = wait.counts};
+    exec::Park request{
+        .deadline = wait.deadline, .kind = wait.kind, .counts = wait.counts, .reads = wait.reads};
     std::string_view(wait.what).copy(request.what.data(), request.what.size() - 1);
     std::array<int, exec::most_descriptors> descriptors;
     std::array<short, exec::most_descriptors> events;

@@ -69,6 +69,7 @@ struct Wait {
     std::span<const pollfd> descriptors{};
     const sigset_t* mask = nullptr;  // in force meanwhile
     bool counts = false;
+    exec::SpinReads reads{};
 };
 
 // After `restarted` and `interrupted` a signal's handler has run, with SA_RESTART and without.

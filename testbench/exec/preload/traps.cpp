@@ -168,15 +168,12 @@ bool finish_lap(const mcontext_t& machine) {
     probe_timer.turns = 0;
     const unsigned sightings = stepper.sightings;
     using Kind = exec::Park::Kind;
-    Wait wait{.kind = stepper.bounded   ? Kind::bounded_spin
-                      : stepper.resumed ? Kind::same_spin
-                                        : Kind::spin,
-              .what = "a write to the memory that it spins on",
-              .counts = stepper.counts};
-    Woken woken = park(wait);
-    // Each packet of a long message is a write, and a step costs far more than a look.
-    wait.kind = Kind::same_spin;
-    while (woken == Woken::look_again && !stepper.counts && reads.unchanged()) woken = park(wait);
+    const Woken woken = park({.kind = stepper.bounded   ? Kind::bounded_spin
+                                      : stepper.resumed ? Kind::same_spin
+                                                        : Kind::spin,
+                              .what = "a write to the memory that it spins on",
+                              .counts = stepper.counts,
+                              .reads = stepper.counts ? exec::SpinReads{} : reads.all()});
     stepper.sightings = sightings;
     if (woken == Woken::look_again) stepper.woken_loop = stepper.lowest;
     probe_timer.turns = ProbeTimer::turns_after_spin;
@@ -189,7 +186,7 @@ bool note_step(const mcontext_t& machine) {
     if (this_thread().busy != 0 || ++stepper.steps > stepper.most_steps || !can_step(code)) return false;
     stepper.lowest = std::min(stepper.lowest, machine.gregs[REG_RIP]);
     stepper.path = mix(stepper.path, machine.gregs[REG_RIP]);
-    if (stepper.laps != 0) stepper.reads.note(machine);
+    stepper.reads.note(machine);
     if (is_branch(code)) stepper.flags = mix(stepper.flags, machine.gregs[REG_EFL] & arithmetic_flags);
     return true;
 }

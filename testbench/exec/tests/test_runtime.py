@@ -1,5 +1,6 @@
 """What `rnicsim exec` does for any program: time, order, sockets, and every way to end."""
 
+import contextlib
 import json
 import os
 import re
@@ -254,7 +255,10 @@ class Stopping(ExecTest):
         process, _ = self.start_busy("real")
         (private,) = self.temporary.iterdir()
         self.assertEqual(stat.S_IMODE(private.stat().st_mode), 0o700)
-        links = {os.readlink(fd) for fd in Path(f"/proc/{process.pid}/fd").iterdir()}
+        links = set()
+        for fd in Path(f"/proc/{process.pid}/fd").iterdir():
+            with contextlib.suppress(FileNotFoundError):  # it was closed meanwhile
+                links.add(os.readlink(fd))
 
         def own(table, column):
             rows = [row.split() for row in Path("/proc/net", table).read_text().splitlines()[1:]]
