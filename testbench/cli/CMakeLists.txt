@@ -1,10 +1,10 @@
 if(NOT TARGET rnicsim::testbench)
   return()
 endif()
-rnicsim_program(cli HOT OUTPUT rnicsim LINK rnicsim::testbench rnicsim::scenario rnicsim::rtl_bridge CLI11::CLI11 fmt::fmt)
-file(GLOB folder_sources CONFIGURE_DEPENDS accuracy/*.cpp sweep/*.cpp)
-target_sources(rnicsim_cli PRIVATE ${folder_sources})
-target_link_libraries(rnicsim_cli PRIVATE rnicsim::exec rnicsim::pcie rnicsim::traces nlohmann_json::nlohmann_json)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp accuracy/*.cpp sweep/*.cpp)
+rnicsim_program(cli HOT OUTPUT rnicsim SOURCES ${sources}
+  LINK rnicsim::testbench rnicsim::scenario rnicsim::rtl_bridge rnicsim::exec rnicsim::pcie rnicsim::traces
+    CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json)
 set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS RNICSIM_VERSION="${PROJECT_VERSION}")
 
 if(RNICSIM_TESTS)
