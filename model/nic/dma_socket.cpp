@@ -14,9 +14,13 @@ DmaSocket::DmaSocket(sim::Kernel& kernel, std::string path, tlm::tlm_initiator_s
     initiator_.on_invalidate(sim::Callback<std::uint64_t, std::uint64_t>::to<&DmaSocket::invalidate>(this));
 }
 
-[[gnu::flatten]] void DmaSocket::read(pcie::Transfer& transfer) { access(tlm::TLM_READ_COMMAND, transfer); }
+[[gnu::flatten, gnu::hot]] void DmaSocket::read(pcie::Transfer& transfer) {
+    access(tlm::TLM_READ_COMMAND, transfer);
+}
 
-[[gnu::flatten]] void DmaSocket::write(pcie::Transfer& transfer) { access(tlm::TLM_WRITE_COMMAND, transfer); }
+[[gnu::flatten, gnu::hot]] void DmaSocket::write(pcie::Transfer& transfer) {
+    access(tlm::TLM_WRITE_COMMAND, transfer);
+}
 
 void DmaSocket::access(tlm::tlm_command command, pcie::Transfer& transfer) {
     if (busy_ || !waiting_.empty()) return wait(command, transfer);

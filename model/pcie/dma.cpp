@@ -48,7 +48,7 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
     read(not_before, {address, length, 0, link_.context().packets.with_payload(length), done, tag});
 }
 
-[[gnu::flatten]] void Dma::start_write(Transfer& transfer) {
+[[gnu::flatten, gnu::hot]] void Dma::start_write(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(fences_, link_.writes_sent(), std::move(transfer));
     if (local.holds(transfer.address, transfer.length)) return write_locally(std::move(transfer));
     const Time landing = link_.write(transfer.address, transfer.length);

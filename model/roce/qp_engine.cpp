@@ -158,7 +158,7 @@ void QpEngine::step(Context& context, const Abort& /*abort*/, EngineResponse& /*
 
 void QpEngine::step(Context& context, const Arrival& packet, EngineResponse& out) {
     const bool response = wire::info(packet.opcode).response();
-    if (response ? !context.sends() || !context.attributes.reliable() : !context.receives()) {
+    if (response ? !context.sends() || !context.attributes.reliable() : !context.receives()) [[unlikely]] {
         out.verdict = Verdict::wrong_state;
     } else if (response) {
         context.requester.receive(packet, out);

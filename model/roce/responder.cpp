@@ -45,15 +45,15 @@ NakCode nak_code(Verdict verdict, Admission admission) {
 
 void Responder::receive(const Arrival& packet, EngineResponse& out) {
     const wire::OpcodeInfo& info = wire::info(packet.opcode);
-    if (!attributes_.reliable()) {
+    if (!attributes_.reliable()) [[unlikely]] {
         receive_unreliable(packet, info, out);
     } else if (packet.psn.precedes(expected_)) {
         out.verdict = Verdict::duplicate;
         repeat(packet, info, out);
-    } else if (packet.psn != expected_) {
+    } else if (packet.psn != expected_) [[unlikely]] {
         out.verdict = Verdict::gap;
         if (!std::exchange(nak_sent_, true)) nak(expected_, NakCode::sequence_error, out);
-    } else if (out.verdict = validate(packet, info); out.verdict == Verdict::accepted) {
+    } else if (out.verdict = validate(packet, info); out.verdict == Verdict::accepted) [[likely]] {
         accept(packet, info, out);
     } else if (out.verdict == Verdict::not_ready) {
         nak_sent_ = true;

@@ -168,7 +168,7 @@ void encode(Packet& packet) {
     if (!layout.hole) packet.write_headers();
 }
 
-[[gnu::noinline, gnu::flatten]] void Packet::write_headers() {
+[[gnu::noinline, gnu::flatten, gnu::hot]] void Packet::write_headers() {
     const OpcodeInfo& opcode = info(headers.bth.opcode);
     const std::uint32_t pad = pad_for(layout_.payload_length);
     layout_.unwritten = false;

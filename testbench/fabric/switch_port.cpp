@@ -64,7 +64,7 @@ void SwitchPort::receive(Frame& frame, Time arrival) {
     pipeline_.push(arrival + delay, std::move(frame));
 }
 
-[[gnu::flatten]] void SwitchPort::forward(Frame& frame) {
+[[gnu::flatten, gnu::hot]] void SwitchPort::forward(Frame& frame) {
     if (frame.control) return obey_pause(*frame.packet);
     if (peer_ == nullptr && !admit(frame)) return;
     if (frame.host == Frame::flooded) return flood(frame);
@@ -222,7 +222,7 @@ void SwitchPort::hold(Queued&& queued) {
 }
 
 // Pause frames go ahead of data, and cannot be paused themselves.
-[[gnu::flatten]] void SwitchPort::serve() {
+[[gnu::flatten, gnu::hot]] void SwitchPort::serve() {
     if (now() >= busy_until_) {
         unsigned open = waiting_;
         while (open != 0 && levels_[wire::highest_priority(open)].paused_until > now())

@@ -43,7 +43,8 @@ struct Fiber::Start {
 Fiber::Fiber(sim::Callback<> body)
     : body_(body),
       stack_(map_stack()),
-      context_(context::make_fcontext(stack_ + stack_size, stack_size, &Start::run)) {}
+      context_(context::make_fcontext(stack_ + stack_size, stack_size, &Start::run)),
+      current_(*reinterpret_cast<Exceptions*>(abi::__cxa_get_globals())) {}
 
 Fiber::~Fiber() {
     // The sanitizer frees its shadow of a stack only on a switch that is declared to be the last.
@@ -54,13 +55,12 @@ Fiber::~Fiber() {
 }
 
 void Fiber::resume() {
-    auto& current = *reinterpret_cast<Exceptions*>(abi::__cxa_get_globals());
-    std::swap(current, exceptions_);
+    std::swap(current_, exceptions_);
     void* fake_stack = nullptr;
     sanitizer::start_switch(&fake_stack, stack_, stack_size);
     context_ = context::jump_fcontext(context_, this).fctx;
     sanitizer::finish_switch(fake_stack, nullptr, nullptr);
-    std::swap(current, exceptions_);
+    std::swap(current_, exceptions_);
 }
 
 void Fiber::suspend() {

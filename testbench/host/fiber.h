@@ -36,6 +36,7 @@ private:
     void* context_ = nullptr;
     void* caller_ = nullptr;
     Exceptions exceptions_;
+    Exceptions& current_;  // the runtime's own, for the one real thread that makes and resumes the fiber
     // For AddressSanitizer.
     void* fake_stack_ = nullptr;
     const void* caller_stack_ = nullptr;

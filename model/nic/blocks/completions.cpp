@@ -10,7 +10,7 @@ Completions::Completions(Core& core, Events& events)
       periods_(scheduler(), sim::Callback<Ref&>::to<&Completions::period_over>(this)),
       broken_(scheduler(), sim::Callback<Ref&>::to<&Completions::announce_broken>(this)) {}
 
-[[gnu::flatten]] bool Completions::write(Cq& cq, abi::Cqe entry) {
+[[gnu::flatten, gnu::hot]] bool Completions::write(Cq& cq, abi::Cqe entry) {
     if (!cq.overflowed && cq.full()) {
         warn("cq {} overflowed its {} entries; poll it sooner or make it larger", cq.ref.index,
              1U << cq.log_size);

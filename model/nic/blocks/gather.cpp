@@ -17,7 +17,7 @@ void Gather::start(Ticket&& ticket, const Mapping& mapping) {
     }
 }
 
-[[gnu::flatten]] void Gather::arrived(pcie::Transfer& transfer) {
+[[gnu::flatten, gnu::hot]] void Gather::arrived(pcie::Transfer& transfer) {
     Job& job = jobs_[static_cast<std::uint32_t>(transfer.tag - first_job_)];
     --job.reads;
     job.failed = job.failed || transfer.failed;

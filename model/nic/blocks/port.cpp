@@ -73,7 +73,7 @@ Ticket Port::take_next() {
     return ticket;
 }
 
-[[gnu::flatten]] void Port::send_next() {
+[[gnu::flatten, gnu::hot]] void Port::send_next() {
     if (pause_due_) return send_pause();
     Ticket ticket = take_next();
     const std::uint32_t length = ticket.packet->length();
@@ -109,7 +109,7 @@ void Port::loop_back(Ticket& ticket) {
     sent_(ticket);
 }
 
-[[gnu::flatten]] void Port::receive(wire::PacketPtr&& packet, Time arrival) {
+[[gnu::flatten, gnu::hot]] void Port::receive(wire::PacketPtr&& packet, Time arrival) {
     if (!link_up_) [[unlikely]] {
         ++rx_link_down_;
         return info("frame of {} bytes not received: the link is down", packet->length());
@@ -128,7 +128,7 @@ void Port::loop_back(Ticket& ticket) {
     return pause.has_value();
 }
 
-[[gnu::flatten]] void Port::arrive(wire::PacketPtr& packet) {
+[[gnu::flatten, gnu::hot]] void Port::arrive(wire::PacketPtr& packet) {
     if (wire::exceeds_mtu(*packet, mtu_)) {
         ++rx_oversize_;
         info("frame of {} bytes dropped: the Ethernet MTU is {}", packet->length(), mtu_);

@@ -40,7 +40,7 @@ Filter::Filter(nic::Core& core, nic::GidUnit& gids, nic::Events& events, Governo
       packet_time_(core.config.time_of(core.config.cycles.rx_packet)),
       passed_(scheduler(), next) {}
 
-[[gnu::flatten]] void Filter::take(wire::PacketPtr& packet, std::uint8_t port) {
+[[gnu::flatten, gnu::hot]] void Filter::take(wire::PacketPtr& packet, std::uint8_t port) {
     if (!packet->decoded && !decode(*packet)) return;
     Ticket ticket{.packet = std::move(packet), .port = port};
     icrc_.call<&Filter::checked>([&] { return IcrcUnit::Request{ticket.packet.get(), true}; }, this, ticket);

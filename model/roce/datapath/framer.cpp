@@ -15,7 +15,7 @@ Framer::Framer(nic::Core& core, nic::GidUnit& gids, std::deque<nic::Port>& ports
     for (std::size_t i = 0; i < ports.size(); ++i) ports_.at(i) = &ports[i];
 }
 
-[[gnu::flatten]] void Framer::frame(Ticket& ticket) {
+[[gnu::flatten, gnu::hot]] void Framer::frame(Ticket& ticket) {
     const nic::Qp* qp = objects_.qps.find(ticket.qp);
     // A flushed request's buffer is software's again, so what was read from it must not go out.
     if (qp == nullptr || (qp->flushes(qp->send) && ticket.kind == Ticket::Kind::request)) {
@@ -80,7 +80,7 @@ void Framer::seal(const IcrcUnit::Response& response, Ticket& ticket) {
     release(ticket);
 }
 
-[[gnu::flatten]] void Framer::release(Ticket& ticket) {
+[[gnu::flatten, gnu::hot]] void Framer::release(Ticket& ticket) {
     const bool awaited = ticket.kind == Ticket::Kind::response || ticket.timed || ticket.completes;
     if (nic::Qp* qp = awaited ? objects_.qps.find(ticket.qp) : nullptr) {
         if (ticket.kind == Ticket::Kind::response) --sequencer_.connection(*qp).state.responses_under_way;

@@ -46,7 +46,7 @@ Receiver::Receiver(nic::Core& core, nic::Translator& translator, nic::KeyOperati
       placer_(core, translator, keys, queues),
       atomics_(core, translator, sequencer) {}
 
-[[gnu::flatten]] void Receiver::take(Ticket& ticket) {
+[[gnu::flatten, gnu::hot]] void Receiver::take(Ticket& ticket) {
     nic::Qp* qp = core_.objects.qps.find(ticket.qp);
     if (!asking_ && backlog_.empty() && qp != nullptr && !sequencer_.connection(*qp).state.selective &&
         rule(*qp, *ticket.packet)) [[likely]] {
@@ -97,7 +97,7 @@ void Receiver::ask(nic::Qp& qp, Ticket& ticket) {
 }
 
 void Receiver::judged(nic::Qp* qp, const EngineResponse& response, Ticket& ticket) {
-    if (qp == nullptr || qp->failed()) {
+    if (qp == nullptr || qp->failed()) [[unlikely]] {
         ++wrong_state_;
     } else {
         // Keys and queues may have changed while the engine had the packet.

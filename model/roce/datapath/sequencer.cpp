@@ -72,7 +72,7 @@ void Sequencer::clear(const nic::Qp& qp) {
                  {handler, std::move(ticket)});
 }
 
-[[gnu::flatten]] void Sequencer::post(nic::Qp& qp, const Post& post) {
+[[gnu::flatten, gnu::hot]] void Sequencer::post(nic::Qp& qp, const Post& post) {
     Connection& own = connection(qp);
     bool wakes = false;
     const bool answered = engine_.try_at_once([&](QpEngine& engine) {

@@ -73,7 +73,7 @@ Transmitter::Transmitter(nic::Core& core, nic::Translator& translator, nic::Work
     }
 }
 
-[[gnu::flatten]] void Transmitter::grant(nic::Flow& flow) {
+[[gnu::flatten, gnu::hot]] void Transmitter::grant(nic::Flow& flow) {
     const Side side = Sequencer::side(flow);
     nic::Qp& qp = *core_.objects.qps.find(Sequencer::qp_index(flow));
     Ticket ticket{.kind = side == Side::requester ? Ticket::Kind::request : Ticket::Kind::response,

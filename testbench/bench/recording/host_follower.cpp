@@ -44,6 +44,11 @@ HostFollower::Track* HostFollower::sender_of(const nic::Ticket& ticket) {
 
 // Of the first journey from that index on.
 std::uint32_t HostFollower::place_of(const Track& track, std::uint32_t index) {
+    if (track.on_nic.empty()) return 0;
+    // Most packets are of the oldest journey, or of one with no gap before it.
+    const std::uint32_t gapless = index - track.on_nic.front()->index;
+    if (static_cast<std::int32_t>(gapless) <= 0) return 0;
+    if (gapless < track.on_nic.size() && track.on_nic[gapless]->index == index) return gapless;
     std::uint32_t low = 0;
     for (std::uint32_t high = track.on_nic.size(); low < high;) {
         const std::uint32_t middle = (low + high) / 2;
