@@ -13,8 +13,22 @@ if(RNICSIM_LTO)
   add_link_options($<IF:$<BOOL:$<TARGET_PROPERTY:RNICSIM_HOT>>,-flto=auto,-fno-lto>)
 endif()
 
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  # GCC would clear and copy a packet's small structs with `rep`, which is slow to start.
+  add_compile_options($<$<CONFIG:Release>:-mstringop-strategy=libcall>)
+endif()
+
+# The two steps of scripts/tune.
+if(RNICSIM_PROFILE STREQUAL record)
+  add_compile_options(-fprofile-generate)
+  add_link_options(-fprofile-generate)
+elseif(RNICSIM_PROFILE STREQUAL use)
+  # What the training never ran stays optimised for speed.
+  add_compile_options(-fprofile-use -fprofile-partial-training -Wno-missing-profile)
+endif()
+
 find_program(RNICSIM_CCACHE ccache)
-if(RNICSIM_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
+if(RNICSIM_CCACHE AND NOT RNICSIM_PROFILE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
   # Without this ccache passes over every file that uses a precompiled header.
   set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros ${RNICSIM_CCACHE})
 endif()

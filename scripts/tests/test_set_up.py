@@ -113,7 +113,7 @@ class SetUp(unittest.TestCase):
 
     def test_help_and_bad_usage_install_nothing(self):
         self.missing("cmake")
-        for name in ("build", "demo", "test", "lint", "benchmark"):
+        for name in ("build", "demo", "test", "lint", "benchmark", "tune"):
             self.assertRegex(self.run_script(name, "--help").stdout, f"^Usage: scripts/{name} ")
             self.assertEqual(self.calls("apt-get"), [])
         for name, *arguments in (["build", "--fast"], ["test", "--preset"], ["lint", "spelling"]):
