@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdio>
+#include <cstring>
 #include <limits>
 
 namespace rnicsim::exec::verbs {
@@ -14,7 +15,10 @@ constexpr u32 flow_label_mask = 0xfffff;
 // A program may leave any value in a field that it does not use, and loading that as an enum is undefined.
 template <class To, class From>
 To same_number(const From& field) {
-    return std::bit_cast<To>(field);
+    static_assert(sizeof(To) == sizeof(From));
+    To number{};
+    std::memcpy(&number, &field, sizeof number);
+    return number;
 }
 
 ibv_device_attr basic_attributes(const ib_device& device) {
