@@ -26,6 +26,14 @@ void RealTime::watch(int descriptor, std::function<void()> readable) {
     watched_[descriptor] = std::move(readable);
 }
 
+void RealTime::forget(int descriptor) {
+    watched_.erase(descriptor);
+    // Its number may be another's before the last poll has been served.
+    for (pollfd& entry : polled_) {
+        if (entry.fd == descriptor) entry.revents = 0;
+    }
+}
+
 void RealTime::tick() {
     serve();
     update_lead();

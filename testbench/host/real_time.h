@@ -30,7 +30,7 @@ public:
     // may have read it in the meantime, so it must not block. It may watch and forget any descriptor.
     void watch(int descriptor, std::function<void()> readable);
     // Before closing it.
-    void forget(int descriptor) { watched_.erase(descriptor); }
+    void forget(int descriptor);
 
     // Called some twenty times a real second, however few events there are.
     void on_heartbeat(std::function<void()> hook) { heartbeat_ = std::move(hook); }

@@ -78,5 +78,25 @@ TEST_F(RealTimeTest, InputIsServedUntilTheDescriptorIsForgotten) {
     EXPECT_GE(Clock::now() - mark, 14ms);
 }
 
+TEST_F(RealTimeTest, ANewDescriptorDoesNotInheritTheInputOfOneThatHadItsNumber) {
+    const int other = eventfd(1, EFD_NONBLOCK);
+    ASSERT_GT(other, descriptor);  // so that it is served second
+    eventfd_write(descriptor, 1);
+    unsigned calls = 0;
+    real_time.watch(other, [&calls] { ++calls; });
+    real_time.watch(descriptor, [&] {
+        real_time.forget(descriptor);
+        real_time.forget(other);
+        const int quiet = eventfd(0, EFD_NONBLOCK);
+        dup2(quiet, other);
+        close(quiet);
+        real_time.watch(other, [&calls] { ++calls; });
+        finish_at(scheduler.now() + 1ms);
+    });
+    run();
+    EXPECT_EQ(calls, 0U);
+    close(other);
+}
+
 }  // namespace
 }  // namespace rnicsim::host
