@@ -25,6 +25,8 @@ inline constexpr Nanoseconds no_deadline = std::numeric_limits<Nanoseconds>::max
 
 // With one message. Linux allows 253.
 inline constexpr std::size_t most_descriptors = 250;
+// A run's range of loopback addresses: a power of two above the most hosts.
+inline constexpr std::uint32_t network_size = 2048;
 
 // Each thread has a stream socket of its own. A header, a body and a tail go each way in turn.
 struct RequestHeader {

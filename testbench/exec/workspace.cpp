@@ -9,9 +9,11 @@
 #include <sys/wait.h>
 
 #include <array>
+#include <charconv>
 #include <csignal>
 #include <cstdlib>
 #include <fstream>
+#include <set>
 
 #include "testbench/exec/protocol.h"
 
@@ -72,6 +74,24 @@ std::vector<std::string> program_environment(const fs::path& directory, std::siz
             entries.emplace_back(text);
     }
     return entries;
+}
+
+// The range of each TCP socket's own address. A row has its number and then ADDRESS:PORT, where an IPv6
+// address ends in the IPv4 one that it maps.
+std::set<std::uint32_t> networks_with_sockets() {
+    constexpr std::size_t digits = 8;
+    std::set<std::uint32_t> networks;
+    for (const char* path : {"/proc/net/tcp", "/proc/net/tcp6"}) {
+        std::ifstream table(path);
+        for (std::string row; std::getline(table, row);) {
+            const std::size_t end = row.find(':', row.find(':') + 1);
+            if (end == std::string::npos || end < digits) continue;
+            std::uint32_t address = 0;
+            std::from_chars(&row[end - digits], &row[end], address, 16);
+            networks.insert(ntohl(address) & ~(network_size - 1));
+        }
+    }
+    return networks;
 }
 
 // Reads process groups until the simulator has gone, or says with a 0 that it has ended them.
@@ -137,14 +157,17 @@ void Workspace::start_janitor() {
     run_janitor(input.get(), directory_);
 }
 
-// A bound socket that does not listen marks the range as taken. Successive runs start at different ranges,
-// which keeps them clear of each other's connections in TIME_WAIT.
+// A bound socket that does not listen marks the range as taken. An earlier run's connections in TIME_WAIT
+// would keep a server from its port, so a range that has any comes last.
 void Workspace::claim_network() {
-    constexpr std::uint32_t ranges = 254;
+    constexpr std::uint32_t first = 0x7f010000;  // from 127.1.0.0 to before 127.255.0.0
+    constexpr std::uint32_t ranges = (0x7fff0000 - first) / network_size;
     constexpr std::uint16_t port = 4791;
     claim_ = Descriptor(checked(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0), "cannot make a socket"));
-    for (std::uint32_t tried = 0; tried < ranges; ++tried) {
-        network_ = 127U << 24 | (1 + (static_cast<std::uint32_t>(getpid()) + tried) % ranges) << 16;
+    const std::set<std::uint32_t> used = networks_with_sockets();
+    for (std::uint32_t tried = 0; tried < 2 * ranges; ++tried) {
+        network_ = first + (static_cast<std::uint32_t>(getpid()) + tried) % ranges * network_size;
+        if (tried < ranges && used.contains(network_)) continue;
         const sockaddr_in address{AF_INET, htons(port), {htonl(network_)}};
         if (bind(claim_.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0) return;
     }

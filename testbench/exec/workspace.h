@@ -23,7 +23,7 @@ public:
     Workspace& operator=(const Workspace&) = delete;
 
     const std::filesystem::path& directory() const { return directory_; }
-    // As 127.N.0.0.
+    // The first of this run's loopback addresses.
     std::uint32_t network() const { return network_; }
 
     // Runs the text by /bin/sh with the library preloaded, in a session of its own. Leave the process

@@ -15,7 +15,7 @@ namespace rnicsim::preload {
 namespace {
 
 constexpr std::size_t ipv4_offset = 12;
-constexpr std::uint32_t host_bits = 0xffff;
+constexpr std::uint32_t host_bits = exec::network_size - 1;
 
 exec::Ip mapped(std::uint32_t ipv4) {
     exec::Ip ip{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff};

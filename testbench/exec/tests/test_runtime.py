@@ -182,6 +182,15 @@ class Sockets(ExecTest):
             source = f"import socket, errno; print(errno.errorcode[{attempt}])"
             self.assertEqual(self.execute(python(source)).host(0), "ENETUNREACH\n")
 
+    def test_a_run_keeps_clear_of_the_sockets_that_earlier_ones_left(self):
+        # A run first tries the range that its process id points to, of 8128 with 2048 addresses each.
+        pid = int(subprocess.check_output(["sh", "-c", "echo $$"]))
+        taken = [0x7f010001 + (pid + ahead) % 8128 * 2048 for ahead in range(300)]
+        for address in taken:
+            self.enterContext(socket.create_server((socket.inet_ntoa(address.to_bytes(4, "big")), 0)))
+        kernel = self.execute(self.SERVER, self.client("{host0}", "hello")).host(0).splitlines()[1]
+        self.assertNotIn(int.from_bytes(bytes.fromhex(kernel[:8]), "little"), taken)
+
     def test_simulations_share_a_machine(self):
         # Each server listens before any client starts.
         gate = "touch ready$$; until [ $(ls ready* | wc -l) = 3 ]; do sleep 0.05; done; "
