@@ -25,6 +25,10 @@ if(RNICSIM_PROFILE STREQUAL record)
 elseif(RNICSIM_PROFILE STREQUAL use)
   # What the training never ran stays optimised for speed.
   add_compile_options(-fprofile-use -fprofile-partial-training -Wno-missing-profile)
+  # GCC 12 warns of the copies that it has itself specialised for another caller's usual length.
+  set(spurious -Wno-stringop-overread -Wno-stringop-overflow -Wno-array-bounds)
+  add_compile_options(${spurious})
+  add_link_options(${spurious})
 endif()
 
 find_program(RNICSIM_CCACHE ccache)
