@@ -18,6 +18,7 @@ struct Transfer {
     bool local = false;  // it is done, in the NIC's own memory
 
     std::uint8_t* data() const { return buffer->has_hole() ? nullptr : buffer->payload() + offset; }
+    const wire::Packet* packet_to_read() const { return buffer.get(); }
     void finish() {
         if (done) done(*this);
     }

@@ -47,12 +47,13 @@ private:
     std::vector<Time> tags_;  // when each is free again, oldest first from `next_tag_`
     std::vector<Time>::iterator next_tag_ = tags_.begin();
 
-    std::uint64_t& upstream_bytes_ =
-        counter("upstream_bytes", "Bytes towards the host, TLP overhead included");
-    std::uint64_t& downstream_bytes_ =
-        counter("downstream_bytes", "Bytes towards the NIC, TLP overhead included");
-    std::uint64_t& read_requests_ = counter("read_requests", "Read request TLPs");
-    std::uint64_t& tag_stalls_ = counter("tag_stalls", "Read requests that waited for outstanding_reads");
+    std::uint64_t upstream_bytes_ =
+        own_counter(upstream_bytes_, "upstream_bytes", "Bytes towards the host, TLP overhead included");
+    std::uint64_t downstream_bytes_ =
+        own_counter(downstream_bytes_, "downstream_bytes", "Bytes towards the NIC, TLP overhead included");
+    std::uint64_t read_requests_ = own_counter(read_requests_, "read_requests", "Read request TLPs");
+    std::uint64_t tag_stalls_ =
+        own_counter(tag_stalls_, "tag_stalls", "Read requests that waited for outstanding_reads");
 };
 
 }  // namespace rnicsim::pcie

@@ -1,11 +1,9 @@
 // The QP state machine and sequencing for every QP of a NIC, as plain logic.
 #pragma once
 
-#include <memory>
-#include <vector>
-
 #include "model/roce/requester.h"
 #include "model/roce/responder.h"
+#include "model/sim/owned.h"
 
 namespace rnicsim::roce {
 
@@ -60,7 +58,7 @@ private:
     static void report(Context& context, EngineResponse& out);
 
     std::uint32_t ack_request_interval_;
-    std::vector<std::unique_ptr<Context>> contexts_;
+    sim::Owned<Context> contexts_;
 };
 
 }  // namespace rnicsim::roce

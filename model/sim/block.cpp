@@ -11,6 +11,12 @@ std::uint64_t& Block::counter(std::string_view name, std::string_view help) cons
     return value;
 }
 
+std::uint64_t Block::own_counter(const std::uint64_t& value, std::string_view name,
+                                 std::string_view help) const {
+    context_.counters.push_back({path_, name, help, value});
+    return 0;
+}
+
 Random Block::random(std::string_view purpose) const {
     return {context_.seed, fmt::format("{}.{}", path_, purpose)};
 }

@@ -26,6 +26,8 @@ public:
 
     // Both texts must be literals.
     std::uint64_t& counter(std::string_view name, std::string_view help) const;
+    // The same for a member, which saves a cache miss. Returns the 0 that initialises it.
+    std::uint64_t own_counter(const std::uint64_t& value, std::string_view name, std::string_view help) const;
     Random random(std::string_view purpose) const;
 
     template <class... Args>

@@ -6,7 +6,15 @@
 #include <cstdint>
 #include <vector>
 
+#include "model/wire/packet.h"
+
 namespace rnicsim::sim {
+
+// What an event's handler will read besides its object. Only a hint: either may be null or out of date.
+struct Reads {
+    const void* item = nullptr;
+    const wire::Packet* packet = nullptr;
+};
 
 // A priority queue whose cost does not grow with the size of the network: a wheel of short sorted lists for
 // the coming microseconds, and a heap beyond them.
@@ -25,7 +33,7 @@ public:
 
     struct Entry {
         Event event;
-        const void* reads = nullptr;  // what its handler will read besides the object, or null
+        Reads reads;
     };
 
     std::size_t size() const { return on_wheel_ + far_.size(); }

@@ -45,6 +45,12 @@ private:
 
     static constexpr Time delivering = Time::min();
 
+    static const wire::Packet* packet_of(const T& item) {
+        if constexpr (std::is_same_v<T, wire::PacketPtr>) return item.get();
+        if constexpr (requires { item.packet_to_read(); }) return item.packet_to_read();
+        return nullptr;
+    }
+
     [[gnu::noinline]] void sort_in_last() {
         for (std::uint32_t i = entries_.size() - 1; i > 0 && entries_[i].time < entries_[i - 1].time; --i) {
             std::swap(entries_[i], entries_[i - 1]);
@@ -54,7 +60,7 @@ private:
     void wake_at(Time time) {
         if (time >= wake_) return;
         wake_ = time;
-        scheduler_.at<&DelayLine::due>(time, this, &entries_.front());
+        scheduler_.at<&DelayLine::due>(time, this, {&entries_.front(), packet_of(entries_.front().item)});
     }
 
     void due() {

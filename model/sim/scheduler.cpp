@@ -43,7 +43,8 @@ void Scheduler::refill() {
         const Calendar::Entry entry = later_.pop();
         soon_[tail_++] = entry.event;
         prefetch(entry.event.object);
-        if (entry.reads != nullptr) prefetch(entry.reads);
+        if (entry.reads.item != nullptr) __builtin_prefetch(entry.reads.item);
+        if (entry.reads.packet != nullptr) wire::prefetch(entry.reads.packet);
     } while (tail_ < end && later_.next_time() - now_ < span);
     soon_[tail_].time = never;
     horizon_ = now_ + std::min(span, later_.next_time() - now_);

@@ -17,10 +17,10 @@ class Scheduler {
 public:
     Time now() const { return now_; }
 
-    // Calls object->Method() at `time`, or now if that has passed. In a large simulation the object, and what
-    // `reads` points to, are fetched into the processor's cache just before.
+    // Calls object->Method() at `time`, or now if that has passed. In a large simulation the object and
+    // `reads` are fetched into the processor's cache just before.
     template <auto Method, class T>
-    void at(Time time, T* object, const void* reads = nullptr) {
+    void at(Time time, T* object, Reads reads = {}) {
         push(
             std::max(time, now_), [](void* p) { (static_cast<T*>(p)->*Method)(); }, object, reads);
     }
@@ -59,7 +59,7 @@ private:
     static constexpr std::size_t batch = 6;
     static constexpr Time span = std::chrono::microseconds(20);
 
-    void push(Time time, void (*call)(void*), void* object, const void* reads) {
+    void push(Time time, void (*call)(void*), void* object, Reads reads) {
         if (time >= horizon_ || tail_ > capacity) [[unlikely]] {
             return place({{time, order_++, call, object}, reads});
         }

@@ -13,11 +13,11 @@ public:
     Timer(const Timer&) = delete;
     Timer& operator=(const Timer&) = delete;
 
-    void set(Time deadline) {
+    void set(Time deadline, Reads reads = {}) {
         deadline_ = std::max(deadline, scheduler_.now());
         if (deadline_ < scheduled_) {
             scheduled_ = deadline_;
-            scheduler_.at<&Timer::check>(deadline_, this);
+            scheduler_.at<&Timer::check>(deadline_, this, reads);
         }
     }
     void stop() { deadline_ = never; }

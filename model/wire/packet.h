@@ -111,6 +111,13 @@ inline void intrusive_ptr_release(Packet* packet) {
     packet->home_->first = packet;
 }
 
+// Starts to fetch all but its bytes into the processor's cache.
+inline void prefetch(const Packet* packet) {
+    constexpr std::size_t line_bytes = 64;
+    for (std::size_t offset = 0; offset < sizeof(Packet) + line_bytes; offset += line_bytes)
+        __builtin_prefetch(reinterpret_cast<const char*>(packet) + offset);
+}
+
 using PacketPtr = boost::intrusive_ptr<Packet>;
 
 // Must outlive its packets.

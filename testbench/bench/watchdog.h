@@ -30,6 +30,7 @@ private:
     const host::Threads& threads_;
     std::uint64_t progress_ = 0;
     Time last_change_{};
+    Time next_look_{};
 };
 
 }  // namespace rnicsim::bench

@@ -13,8 +13,8 @@ public:
         : sc_module(name),
           network_(network),
           host_(host),
-          receiver_(kernel, in, sim::FrameReceiver::Handler::to<&Plug::take>(this)),
-          sender_(kernel, out) {
+          sender_(kernel, out),
+          receiver_(kernel, in, sim::FrameReceiver::Handler::to<&Plug::take>(this)) {
         network.connect(host, Link::Receiver::to<&Plug::deliver>(this));
     }
 
@@ -28,8 +28,8 @@ private:
 
     Network& network_;
     std::uint32_t host_;
-    sim::FrameReceiver receiver_;
     sim::FrameSender sender_;
+    sim::FrameReceiver receiver_;
 };
 
 Fabric::Fabric(const sc_core::sc_module_name& name, sim::Kernel& kernel, const NetworkConfig& config,

@@ -22,6 +22,8 @@ struct Frame {
     std::uint8_t ecn = 0;
     bool control = false;  // a pause frame
     bool changed = false;
+
+    const wire::Packet* packet_to_read() const { return host == flooded ? packet.get() : nullptr; }
 };
 
 // Fills in `priority`, `ip_offset`, `hop_limit` and `ecn`. The packet has a whole Ethernet header.

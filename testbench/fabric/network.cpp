@@ -73,8 +73,7 @@ void Network::add_link(std::uint32_t channel, std::span<const Fault> faults) {
     Place place{.channel = channel, .connected = cable.a != cable.b};
     if (graph().is_host(from)) place.sender = from;
     if (graph().is_host(cable.other(from))) place.receiver = cable.other(from);
-    links_[channel] =
-        std::make_unique<Link>(context(), link_path(channel), cable, place, faults, plane_.probe);
+    links_[channel].emplace(context(), link_path(channel), cable, place, faults, plane_.probe);
     SwitchPort* far = senders_[channel ^ 1];
     if (far != nullptr) links_[channel]->connect(Link::Receiver::to<&SwitchPort::receive>(far));
     if (senders_[channel] != nullptr) senders_[channel]->connect(*links_[channel], far);
@@ -104,7 +103,7 @@ void Network::announce(std::uint32_t host, const wire::Mac& mac) {
 }
 
 void Network::start() {
-    for (const auto& link : links_) {
+    for (auto& link : links_) {
         if (link) link->start();
     }
     carrier_.start();

@@ -76,7 +76,7 @@ private:
     std::vector<std::unique_ptr<Switch>> switches_;
     // Both by channel: 2N is link N from its end `a`, and 2N + 1 the other way.
     std::vector<SwitchPort*> senders_;
-    std::vector<std::unique_ptr<Link>> links_;
+    std::vector<std::optional<Link>> links_;
 
     sim::DelayLine<Change> changes_;
     std::vector<bool> avoided_;  // by link

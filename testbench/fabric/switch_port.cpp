@@ -21,13 +21,6 @@ std::uint64_t scaled(std::uint64_t bytes, const Plane& plane, std::uint32_t chan
                                       plane.config.rate);
 }
 
-// Its host is about to read it, and in a long queue it has left the processor's cache.
-void prefetch(const wire::Packet& packet) {
-    constexpr std::size_t line_bytes = 64;
-    for (std::size_t offset = 0; offset < sizeof packet + line_bytes; offset += line_bytes)
-        __builtin_prefetch(reinterpret_cast<const char*>(&packet) + offset);
-}
-
 }  // namespace
 
 SwitchPort::SwitchPort(Switch& owner, std::size_t number, std::uint32_t channel, const wire::Mac& mac,
@@ -65,6 +58,8 @@ void SwitchPort::receive(Frame& frame, Time arrival) {
 }
 
 [[gnu::flatten, gnu::hot]] void SwitchPort::forward(Frame& frame) {
+    // Frames mostly go where the last went, and then its misses overlap those of the route.
+    for (const void* line : last_egress_->sending_lines()) __builtin_prefetch(line);
     if (frame.control) return obey_pause(*frame.packet);
     if (peer_ == nullptr && !admit(frame)) return;
     if (frame.host == Frame::flooded) return flood(frame);
@@ -80,6 +75,7 @@ void SwitchPort::receive(Frame& frame, Time arrival) {
         --frame.hop_limit;
         frame.changed = true;
     }
+    last_egress_ = egress;
     egress->enqueue(frame, *this);
 }
 
@@ -238,9 +234,13 @@ void SwitchPort::hold(Queued&& queued) {
 
 void SwitchPort::schedule() {
     Time ready = pause_due_ ? Time{} : never;
-    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1)
-        ready = std::min(ready, levels_[std::countr_zero(rest)].paused_until);
-    next_frame_.set(std::max(ready, busy_until_));
+    sim::Reads reads;
+    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1) {
+        const Level& level = levels_[std::countr_zero(rest)];
+        ready = std::min(ready, level.paused_until);
+        reads.item = &level.queue.front();
+    }
+    next_frame_.set(std::max(ready, busy_until_), reads);
 }
 
 [[gnu::noinline]] void SwitchPort::send_pause() {
@@ -268,7 +268,8 @@ void SwitchPort::send_queued(unsigned priority) {
     if (level.queue.empty()) {
         waiting_ &= ~(1U << priority);
     } else if (peer_ == nullptr) {
-        prefetch(*level.queue.front().frame.packet);
+        // Its host is about to read it, and in a long queue it has left the processor's cache.
+        wire::prefetch(level.queue.front().frame.packet.get());
     }
     if (level.bytes > ecn_min_) mark(next.frame, level.bytes);
     transmit(next.frame);

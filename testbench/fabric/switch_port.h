@@ -69,6 +69,7 @@ private:
         return waiting_ == 0 && !pause_due_ && now() >= busy_until_ &&
                (now() >= unpaused_from_ || now() >= levels_[frame.priority].paused_until);
     }
+    std::array<const void*, 3> sending_lines() const { return {&waiting_, &busy_until_, &next_frame_}; }
     void enqueue(Frame& frame, SwitchPort& ingress);
     void hold(Queued&& queued);
     void serve();
@@ -92,15 +93,18 @@ private:
     // Receiving:
     sim::DelayLine<Frame> pipeline_;
     Switch& switch_;
+    const SwitchPort* last_egress_ = this;
 
     // Sending:
     Time busy_until_{};
     Time unpaused_from_{};     // no level is paused beyond it
     Time peer_delay_ = never;  // if frames go straight to the peer
     sim::Rate rate_;
-    std::uint64_t& tx_frames_ = counter("tx_frames", "Frames sent, pause frames included");
-    std::uint64_t& tx_bytes_ = counter("tx_wire_bytes", "The link time that they took, in bytes");
-    std::uint64_t& peak_queue_ = counter("peak_queue_bytes", "The most that waited for this port");
+    std::uint64_t tx_frames_ = own_counter(tx_frames_, "tx_frames", "Frames sent, pause frames included");
+    std::uint64_t tx_bytes_ =
+        own_counter(tx_bytes_, "tx_wire_bytes", "The link time that they took, in bytes");
+    std::uint64_t peak_queue_ =
+        own_counter(peak_queue_, "peak_queue_bytes", "The most that waited for this port");
     Link* out_ = nullptr;
 
     // Queueing:

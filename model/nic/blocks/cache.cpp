@@ -18,7 +18,6 @@ Cache::Entry& Cache::promote(std::uint64_t id) {
     std::uint32_t way = 0;
     while (ways[way].id != id && way + 1 < ways_) ++way;
     for (; way > 0; --way) std::swap(ways[way], ways[way - 1]);
-    latest_ = ways;
     return ways[0];
 }
 
@@ -26,6 +25,7 @@ Time Cache::look_up(std::uint64_t id, Time after) {
     Entry& entry = promote(id);
     if (entry.id == id) {
         ++hits_;
+        latest_ = entry;
         return std::max(after, entry.ready);
     }
     ++misses_;
@@ -34,10 +34,10 @@ Time Cache::look_up(std::uint64_t id, Time after) {
     const Time start = std::max(after, slot);
     slot = link_.read_after(start, entry_bytes_);
     miss_time_ += static_cast<std::uint64_t>((slot - start).count());
-    entry = {id, slot};
+    latest_ = entry = {id, slot};
     return slot;
 }
 
-void Cache::install(std::uint64_t id) { promote(id) = {id, now()}; }
+void Cache::install(std::uint64_t id) { latest_ = promote(id) = {id, now()}; }
 
 }  // namespace rnicsim::nic

@@ -17,9 +17,9 @@ public:
 
     // When the entry can be used, for a lookup that starts at `after`.
     Time touch(std::uint64_t id, Time after) {
-        if (latest_->id != id) return look_up(id, after);
+        if (latest_.id != id) return look_up(id, after);
         ++hits_;
-        return std::max(after, latest_->ready);
+        return std::max(after, latest_.ready);
     }
     // For state that a command has just carried through the NIC.
     void install(std::uint64_t id);
@@ -36,17 +36,17 @@ private:
     // Brings the entry, or else the one to replace, to the front of its set.
     Entry& promote(std::uint64_t id);
 
+    Entry latest_;  // a copy of the last one used, which saves the processor's cache a miss
+    std::uint64_t hits_ = own_counter(hits_, "hits", "Lookups that needed no DMA read of their own");
     pcie::Link& link_;
     const std::uint32_t ways_;
     const std::uint32_t sets_;
     const std::uint32_t entry_bytes_;
     std::vector<Entry> entries_;
-    const Entry* latest_ = entries_.data();
     std::vector<Time> miss_slots_;  // when each is free again, oldest first from `next_slot_`
     std::size_t next_slot_ = 0;
     std::uint64_t miss_time_ = 0;
 
-    std::uint64_t& hits_ = counter("hits", "Lookups that needed no DMA read of their own");
     std::uint64_t& misses_ = counter("misses", "Lookups that cost a DMA read");
 };
 

@@ -21,7 +21,7 @@ GidTable::Response GidTable::handle(const Request& request) {
     if (request.port >= tables_.size() || request.index >= size_) [[unlikely]] {
         return {};
     }
-    std::vector<GidEntry>& entries = tables_[request.port];
+    Entries& entries = tables_[request.port];
     if (request.operation == Operation::store) {
         if (request.index >= entries.size()) entries.resize(request.index + 1);
         entries[request.index] = request.entry;

@@ -1,8 +1,8 @@
 // The ports' GID tables as plain logic, behind the narrow interface that its RTL twin shares.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
 #include <optional>
-#include <vector>
 
 #include "model/abi/abi.h"
 #include "model/wire/address.h"
@@ -41,13 +41,16 @@ public:
     Response handle(const Request& request);
 
 private:
+    // Up to the highest index ever stored. The usual few lie in place, which saves cache misses.
+    using Entries = boost::container::small_vector<GidEntry, 4>;
+
     Response match(std::uint32_t port, const GidEntry& wanted);
     void search(std::uint32_t port, GidEntry wanted);
 
     Response last_match_;  // most packets are for the same address as the one before
     std::uint32_t last_port_ = 0;
     std::uint32_t size_;
-    std::vector<std::vector<GidEntry>> tables_;  // by port, up to the highest index ever stored
+    boost::container::small_vector<Entries, 1> tables_;  // by port
 };
 
 }  // namespace rnicsim::nic

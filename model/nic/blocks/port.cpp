@@ -56,9 +56,14 @@ void Port::transmit(Ticket&& ticket) {
 
 void Port::schedule() {
     Time ready = never;
-    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1)
-        ready = std::min(ready, levels_[std::countr_zero(rest)].ready());
-    sending_.set(pause_due_ ? idle_ : std::max(ready, idle_));
+    sim::Reads reads;
+    for (unsigned rest = waiting_; rest != 0; rest &= rest - 1) {
+        const Level& level = levels_[std::countr_zero(rest)];
+        ready = std::min(ready, level.ready());
+        if (!level.ordinary.empty())
+            reads = {&level.ordinary.front(), level.ordinary.front().ticket.packet.get()};
+    }
+    sending_.set(pause_due_ ? idle_ : std::max(ready, idle_), reads);
 }
 
 Ticket Port::take_next() {

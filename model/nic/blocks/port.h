@@ -90,10 +90,12 @@ private:
     sim::DelayLine<wire::PacketPtr> captures_;
     sim::DelayLine<wire::Pause> pauses_;
 
-    std::uint64_t& tx_frames_ = counter("tx_frames", "Frames put on the wire");
-    std::uint64_t& tx_bytes_ = counter("tx_bytes", "Their bytes, without FCS, preamble and gap");
-    std::uint64_t& rx_frames_ = counter("rx_frames", "Frames taken from the wire");
-    std::uint64_t& rx_bytes_ = counter("rx_bytes", "Their bytes, without FCS, preamble and gap");
+    std::uint64_t tx_frames_ = own_counter(tx_frames_, "tx_frames", "Frames put on the wire");
+    std::uint64_t tx_bytes_ =
+        own_counter(tx_bytes_, "tx_bytes", "Their bytes, without FCS, preamble and gap");
+    std::uint64_t rx_frames_ = own_counter(rx_frames_, "rx_frames", "Frames taken from the wire");
+    std::uint64_t rx_bytes_ =
+        own_counter(rx_bytes_, "rx_bytes", "Their bytes, without FCS, preamble and gap");
     std::uint64_t& rx_pause_frames_ = counter("rx_pause_frames", "PFC frames among them, resumes included");
     std::uint64_t& tx_pause_frames_ =
         counter("tx_pause_frames", "PFC frames sent for a full receive buffer, resumes included");

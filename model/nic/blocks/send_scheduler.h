@@ -73,8 +73,9 @@ private:
     Time next_request_{};
     std::array<Level, wire::priorities> levels_;
 
-    std::uint64_t& grants_ = counter("grants", "Turns to send one packet");
-    std::uint64_t& buffer_stalls_ = counter("buffer_stalls", "Times that the transmit buffer filled");
+    std::uint64_t grants_ = own_counter(grants_, "grants", "Turns to send one packet");
+    std::uint64_t buffer_stalls_ =
+        own_counter(buffer_stalls_, "buffer_stalls", "Times that the transmit buffer filled");
 };
 
 }  // namespace rnicsim::nic

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <vector>
 
 #include "model/sim/fifo.h"
+#include "model/sim/owned.h"
 
 namespace rnicsim::nic {
 
@@ -76,7 +76,7 @@ private:
     static constexpr std::uint32_t reuse_after = 256;
 
     std::uint32_t capacity_;
-    std::vector<std::unique_ptr<T>> objects_;
+    sim::Owned<T> objects_;
     sim::Fifo<std::uint32_t> free_;
 };
 

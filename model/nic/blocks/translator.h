@@ -1,6 +1,8 @@
 // Checks memory keys and turns the addresses in work requests into bus addresses.
 #pragma once
 
+#include <boost/container/small_vector.hpp>
+
 #include <string>
 #include <vector>
 
@@ -24,7 +26,7 @@ struct Mapping {
         std::uint32_t length;
     };
 
-    std::vector<Piece> pieces;
+    boost::container::small_vector<Piece, 2> pieces;
     Time ready{};
     Access refused;
 

@@ -45,9 +45,10 @@ private:
     Sequencer& sequencer_;
     IcrcPort icrc_;
 
-    std::uint64_t& data_packets_ =
-        counter("tx_data_packets", "Requests and READ responses sent, repeats included");
-    std::uint64_t& repeated_ = counter("retransmitted_packets", "Those of them that had been sent before");
+    std::uint64_t data_packets_ =
+        own_counter(data_packets_, "tx_data_packets", "Requests and READ responses sent, repeats included");
+    std::uint64_t repeated_ =
+        own_counter(repeated_, "retransmitted_packets", "Those of them that had been sent before");
     std::uint64_t& no_source_ = counter("no_source_gid", "Packets dropped for want of a usable source GID");
     std::uint64_t& abandoned_ = counter("abandoned", "Packets dropped because their QP failed or was reset");
 };

@@ -49,7 +49,8 @@ private:
     Ruling ruling_;  // on the packet that is with the engine
     bool ruling_holds_ = false;
 
-    std::uint64_t& accepted_ = counter("accepted", "Requests and responses that were next in sequence");
+    std::uint64_t accepted_ =
+        own_counter(accepted_, "accepted", "Requests and responses that were next in sequence");
     std::uint64_t& duplicates_ = counter("duplicates", "Requests that had come before");
     std::uint64_t& out_of_sequence_ =
         counter("out_of_sequence", "Packets dropped because an earlier one is missing");

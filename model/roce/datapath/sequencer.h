@@ -115,7 +115,7 @@ private:
     nic::Events& events_;
     std::deque<nic::SendScheduler> schedulers_;
     std::array<nic::SendScheduler*, abi::max_ports> scheduler_by_port_{};
-    std::vector<std::unique_ptr<Connection>> connections_;
+    sim::Owned<Connection> connections_;
     nic::TwinPort<QpEngine, Note> engine_;
     sim::Callback<nic::Qp&, const Reply&> offer_reply_;
     sim::Callback<nic::Qp&> reply_due_;

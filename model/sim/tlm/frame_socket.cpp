@@ -11,13 +11,14 @@ FrameSender::FrameSender(Kernel& kernel, tlm::tlm_initiator_socket<>& socket, Ca
     : kernel_(kernel), scheduler_(kernel.context().scheduler), initiator_(kernel, socket, style) {}
 
 void FrameSender::send(wire::PacketPtr&& packet, Time arrival) {
-    if (receiver_ == nullptr || !kernel_.takes_shortcuts() || packet->length() > longest_frame)
+    if (!direct_ || !kernel_.takes_shortcuts() || packet->length() > longest_frame)
         return issue(packet, arrival);
-    receiver_->handler_(std::move(packet), std::max(arrival, scheduler_.now()));
+    direct_(std::move(packet), std::max(arrival, scheduler_.now()));
 }
 
 [[gnu::cold, gnu::noinline]] void FrameSender::issue(wire::PacketPtr& packet, Time arrival) {
-    if (receiver_ == nullptr) receiver_ = dynamic_cast<FrameReceiver*>(initiator_.neighbour());
+    if (const auto* receiver = direct_ ? nullptr : dynamic_cast<FrameReceiver*>(initiator_.neighbour()))
+        direct_ = receiver->handler_;
     const std::span<std::uint8_t> bytes = packet->bytes();
     initiator_.issue({.command = tlm::TLM_WRITE_COMMAND, .data = bytes, .packet = std::move(packet)},
                      arrival);

@@ -11,8 +11,6 @@
 
 namespace rnicsim::sim {
 
-class FrameReceiver;
-
 class FrameSender {
 public:
     // Binds itself to the socket, which its module owns.
@@ -27,7 +25,8 @@ private:
 
     const Kernel& kernel_;
     const Scheduler& scheduler_;
-    FrameReceiver* receiver_ = nullptr;  // once it is known to share the kernel
+    Callback<wire::PacketPtr&&, Time>
+        direct_;  // the receiver's handler, once it is known to share the kernel
     Initiator initiator_;
 };
 

@@ -46,8 +46,9 @@ Routes::Routes(const Graph& graph, const std::vector<bool>& down) : floods_(grap
     }
     targets_ = static_cast<std::uint32_t>(goals.size());
     table_.resize(graph.switches.size() * targets_);
+    GroupNumbers numbers;
     for (std::uint32_t target = 0; target < targets_; ++target)
-        route_to(goals[target], target, graph, usable);
+        route_to(goals[target], target, graph, usable, numbers);
 }
 
 void Routes::span_tree(const Graph& graph, const std::vector<bool>& usable) {
@@ -61,10 +62,10 @@ void Routes::span_tree(const Graph& graph, const std::vector<bool>& usable) {
 }
 
 void Routes::route_to(std::uint32_t goal, std::uint32_t target, const Graph& graph,
-                      const std::vector<bool>& usable) {
+                      const std::vector<bool>& usable, GroupNumbers& known) {
     std::vector<std::uint32_t> distance(graph.switches.size(), unreached);
     explore(graph, usable, goal, distance, [](std::uint32_t /*link*/) {});
-    std::vector<std::uint16_t> nearer;
+    Group nearer;
     for (std::uint32_t from = 0; from < distance.size(); ++from) {
         const std::vector<std::uint32_t>& links = graph.switches[from].links;
         nearer.clear();
@@ -72,17 +73,9 @@ void Routes::route_to(std::uint32_t goal, std::uint32_t target, const Graph& gra
             if (usable[links[port]] && distance[neighbour(graph, from, links[port])] < distance[from])
                 nearer.push_back(static_cast<std::uint16_t>(port));
         }
-        // Neighbouring targets mostly lie behind the same ports.
-        const std::size_t entry = std::size_t{from} * targets_ + target;
-        const Group before = target == 0 ? Group{} : table_[entry - 1];
-        const auto* first = ports_.data() + before.first;
-        if (std::equal(nearer.begin(), nearer.end(), first, first + before.size)) {
-            table_[entry] = before;
-        } else {
-            table_[entry] = {static_cast<std::uint32_t>(ports_.size()),
-                             static_cast<std::uint32_t>(nearer.size())};
-            ports_.insert(ports_.end(), nearer.begin(), nearer.end());
-        }
+        const auto [group, fresh] = known.try_emplace(nearer, static_cast<std::uint32_t>(groups_.size()));
+        if (fresh) groups_.push_back(nearer);
+        table_[std::size_t{from} * targets_ + target] = group->second;
     }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <vector>
 
@@ -17,27 +18,24 @@ public:
 
     // The ports of switch `from` that lie on a shortest path to a host on another switch. Empty if none does.
     std::span<const std::uint16_t> ports(std::uint32_t from, std::uint32_t host) const {
-        const Group group = table_[std::size_t{from} * targets_ + target_of_host_[host]];
-        return {ports_.data() + group.first, group.size};
+        return groups_[table_[std::size_t{from} * targets_ + target_of_host_[host]]];
     }
 
     // Whether flooded frames cross the link. Those that do form a tree.
     bool floods(std::uint32_t link) const { return floods_[link]; }
 
 private:
-    struct Group {
-        std::uint32_t first = 0;
-        std::uint32_t size = 0;
-    };
+    using Group = std::vector<std::uint16_t>;
+    using GroupNumbers = std::map<Group, std::uint32_t>;
 
     void span_tree(const Graph& graph, const std::vector<bool>& usable);
     void route_to(std::uint32_t goal, std::uint32_t target, const Graph& graph,
-                  const std::vector<bool>& usable);
+                  const std::vector<bool>& usable, GroupNumbers& known);
 
     std::uint32_t targets_ = 0;
     std::vector<std::uint16_t> target_of_host_;
-    std::vector<Group> table_;  // by switch and target
-    std::vector<std::uint16_t> ports_;
+    std::vector<std::uint32_t> table_;  // by switch and target: one of `groups_`
+    std::vector<Group> groups_;         // of ports; few differ, so they stay in the processor's cache
     std::vector<bool> floods_;
 };
 
