@@ -37,21 +37,25 @@ void Dma::read(Time not_before, Transfer transfer) {
 }
 
 void Dma::write(Time not_before, std::uint64_t address, std::span<const std::uint8_t> bytes, Step done,
-                std::uint64_t tag) {
+                std::uint64_t tag, Order order) {
     const auto length = static_cast<std::uint32_t>(bytes.size());
     wire::PacketPtr buffer = link_.context().packets.with_payload(length);
     std::memcpy(buffer->payload(), bytes.data(), length);
-    write(not_before, {address, length, 0, std::move(buffer), done, tag});
+    write(not_before, {address, length, 0, std::move(buffer), done, tag, order});
 }
 
-void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Step done, std::uint64_t tag) {
-    read(not_before, {address, length, 0, link_.context().packets.with_payload(length), done, tag});
+void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Step done, std::uint64_t tag,
+               Order order) {
+    read(not_before, {address, length, 0, link_.context().packets.with_payload(length), done, tag, order});
 }
 
 [[gnu::flatten, gnu::hot]] void Dma::start_write(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(fences_, link_.writes_sent(), std::move(transfer));
     if (local.holds(transfer.address, transfer.length)) return write_locally(std::move(transfer));
     const Time landing = link_.write(transfer.address, transfer.length);
+    if (link_.backlogged()) [[unlikely]] {
+        add_to_backlog(transfer);
+    }
     writes_.push(landing, std::move(transfer));
 }
 
@@ -60,8 +64,17 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
 void Dma::start_read(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(reads_, Time{}, std::move(transfer));
     if (local.holds(transfer.address, transfer.length)) return read_locally(std::move(transfer));
-    const Time arrival = link_.read(transfer.address, transfer.length);
+    const Time arrival =
+        link_.read(transfer.address, transfer.length, link_.backlogged() ? cleared(transfer) : never);
     reads_.push(arrival, std::move(transfer));
+}
+
+[[gnu::noinline]] void Dma::add_to_backlog(const Transfer& transfer) {
+    backlog_.add(transfer.address, transfer.length, transfer.order, link_.writes_sent(), link_.now());
+}
+
+[[gnu::noinline]] Time Dma::cleared(const Transfer& transfer) const {
+    return backlog_.cleared(transfer.address, transfer.length, transfer.order);
 }
 
 [[gnu::noinline]] void Dma::write_locally(Transfer transfer) {

@@ -3,6 +3,7 @@
 
 #include "model/pcie/link.h"
 #include "model/pcie/local_memory.h"
+#include "model/pcie/write_backlog.h"
 #include "model/sim/delay_line.h"
 
 namespace rnicsim::pcie {
@@ -14,6 +15,7 @@ struct Transfer {
     wire::PacketPtr buffer;    // a hole moves no bytes, in the same time
     sim::Callback<Transfer&> done;
     std::uint64_t tag = 0;
+    Order order = Order::strict;
     bool failed = false;
     bool local = false;  // it is done, in the NIC's own memory
 
@@ -34,6 +36,7 @@ public:
 };
 
 // Writes take effect in the order of the calls, reads finish in theirs, and a read sees every earlier write.
+// It may finish before those that it does not depend on: see Order.
 class Dma {
 public:
     Dma(Link& link, Bus& bus, LocalMemory local_memory = {0, 0});
@@ -47,14 +50,16 @@ public:
 
     // Writes a copy of a descriptor.
     void write(Time not_before, std::uint64_t address, std::span<const std::uint8_t> bytes,
-               sim::Callback<Transfer&> done = {}, std::uint64_t tag = 0);
+               sim::Callback<Transfer&> done = {}, std::uint64_t tag = 0, Order order = Order::strict);
     // Reads into a new buffer.
     void read(Time not_before, std::uint64_t address, std::uint32_t length, sim::Callback<Transfer&> done,
-              std::uint64_t tag = 0);
+              std::uint64_t tag = 0, Order order = Order::strict);
 
 private:
     void start_write(Transfer& transfer);
     void start_read(Transfer& transfer);
+    void add_to_backlog(const Transfer& transfer);
+    Time cleared(const Transfer& transfer) const;
     void write_locally(Transfer transfer);
     void read_locally(Transfer transfer);
     void land(Transfer& transfer) { bus_.write(transfer); }
@@ -69,6 +74,7 @@ private:
     sim::DelayLine<Transfer> writes_;
     sim::DelayLine<Transfer> reads_;
     sim::DelayLine<Transfer> fences_;
+    WriteBacklog backlog_;
 };
 
 }  // namespace rnicsim::pcie

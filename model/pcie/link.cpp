@@ -12,6 +12,7 @@ Link::Link(const Block& parent, const Config& config)
       rate_(usable_bits_per_second(config)),
       log_max_payload_(static_cast<unsigned>(std::countr_zero(config.max_payload))),
       request_time_(rate_.time_for(config.request_overhead)),
+      queue_time_(rate_.time_for(config.write_queue)),
       tags_(config.outstanding_reads) {}
 
 // TLPs carry whole 4-byte words and end at multiples of the maximum payload.
@@ -28,16 +29,20 @@ Time Link::write(std::uint64_t address, std::uint32_t length) {
     return writes_sent_ + config_.latency;
 }
 
-Time Link::read(std::uint64_t address, std::uint32_t length) {
+Time Link::read(std::uint64_t address, std::uint32_t length, Time behind) {
     const std::uint32_t whole = config_.max_read_request;
     const std::uint32_t head = std::min(length, static_cast<std::uint32_t>(-address & (whole - 1)));
     const std::uint32_t tail = (length - head) & (whole - 1);
     upstream_idle_ = std::max(upstream_idle_, now());
+    const Time start = std::min(upstream_idle_, std::max({behind, now() + queue_time_, requests_sent_}));
+    requests_sent_ = start;
     if (head != 0) request(1, link_bytes(address, head, config_.completion_overhead));
     if (length - head >= whole) {
         request((length - head) / whole, link_bytes(0, whole, config_.completion_overhead));
     }
     if (tail != 0) request(1, link_bytes(0, tail, config_.completion_overhead));
+    // The writes that it has passed keep their times, so later ones make up for it.
+    upstream_idle_ += requests_sent_ - start;
     return downstream_idle_ + config_.latency;
 }
 
@@ -46,19 +51,10 @@ void Link::request(std::uint32_t count, std::uint64_t completion_bytes) {
     const Time completion_time = rate_.time_for(completion_bytes);
     const Time latency = config_.latency;
     const Time request_time = request_time_;
-    Time upstream = upstream_idle_;
+    Time upstream = requests_sent_;
     Time downstream = downstream_idle_;
     auto tag = next_tag_;
-    // Tags come free in order. If none is waited for, the completions follow the first back to back.
-    const bool train =
-        count < tags_.end() - tag && tag[count - 1] <= upstream && completion_time >= request_time;
-    if (train) {
-        downstream = std::max(downstream, upstream + until_data);
-        upstream += count * request_time;
-        for (const auto end = tag + count; tag != end; ++tag)
-            *tag = (downstream += completion_time) + latency;
-    }
-    for (std::uint32_t i = 0; !train && i < count; ++i) {
+    for (std::uint32_t i = 0; i < count; ++i) {
         // A request that waits for a tag lets writes pass, so it holds the link no longer than any other.
         if (*tag > upstream) [[unlikely]] {
             ++tag_stalls_;
@@ -70,7 +66,7 @@ void Link::request(std::uint32_t count, std::uint64_t completion_bytes) {
         if (++tag == tags_.end()) tag = tags_.begin();
     }
     next_tag_ = tag;
-    upstream_idle_ = upstream;
+    requests_sent_ = upstream;
     downstream_idle_ = downstream;
     read_requests_ += count;
     upstream_bytes_ += std::uint64_t{count} * config_.request_overhead;
@@ -80,7 +76,7 @@ void Link::request(std::uint32_t count, std::uint64_t completion_bytes) {
 Time Link::read_after(Time earliest, std::uint32_t length) {
     const Time alone = request_time_ + 2 * config_.latency + config_.memory_latency +
                        rate_.time_for(link_bytes(0, length, config_.completion_overhead));
-    return std::max(read(0, length), earliest + alone);
+    return std::max(read(0, length, Time{}), earliest + alone);
 }
 
 // It slips in ahead of the completions that memory has yet to make, and delays them by its own length.

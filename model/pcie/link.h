@@ -16,9 +16,11 @@ public:
 
     // A DMA write that starts now; returns when it takes effect in host memory.
     Time write(std::uint64_t address, std::uint32_t length);
-    // A DMA read that starts now; returns when its last byte reaches the NIC. It passes no earlier write.
-    Time read(std::uint64_t address, std::uint32_t length);
-    // The same, for a read that cannot start before `earliest` and holds up no other meanwhile.
+    // A DMA read that starts now; returns when its last byte reaches the NIC. It passes the writes
+    // that leave after `behind` and do not fit into `write_queue`.
+    Time read(std::uint64_t address, std::uint32_t length, Time behind = never);
+    // The same, for a read that depends on no write, cannot start before `earliest` and holds up no other
+    // meanwhile.
     Time read_after(Time earliest, std::uint32_t length);
 
     // When the CPU's write, issued at `time`, reaches the NIC.
@@ -28,6 +30,8 @@ public:
 
     // When the last write so far will have left the NIC.
     Time writes_sent() const { return writes_sent_; }
+    // Whether more waits than fits into `write_queue`.
+    bool backlogged() const { return upstream_idle_ > now() + queue_time_; }
     // Of each direction, for TLPs.
     const sim::Rate& rate() const { return rate_; }
 
@@ -39,7 +43,9 @@ private:
     const sim::Rate rate_;
     const unsigned log_max_payload_;
     const Time request_time_;
+    const Time queue_time_;
     Time upstream_idle_{};
+    Time requests_sent_{};
     Time downstream_idle_{};
     Time mmio_idle_{};
     Time mmio_done_{};

@@ -19,7 +19,9 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64
 endif()
 
 # The two steps of scripts/tune.
-if(RNICSIM_PROFILE STREQUAL record)
+if(RNICSIM_PROFILE AND NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  message(FATAL_ERROR "RNICSIM_PROFILE, and so scripts/tune, needs GCC")
+elseif(RNICSIM_PROFILE STREQUAL record)
   add_compile_options(-fprofile-generate)
   add_link_options(-fprofile-generate)
 elseif(RNICSIM_PROFILE STREQUAL use)

@@ -294,7 +294,7 @@ extern "C" int sc_main(int argc, char** argv) {
         complain(error.what());
         return exit_bad_input;
     } catch (const std::bad_alloc&) {
-        complain("out of memory; try payload: off, or fewer or smaller messages under way");
+        complain("out of memory; it grows with QPs, flows and, unless payload is off, the bytes under way");
     } catch (const std::exception& error) {
         complain(error.what());
     }

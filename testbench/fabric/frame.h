@@ -23,6 +23,7 @@ struct Frame {
     bool control = false;  // a pause frame
     bool changed = false;
 
+    // Only the first switch reads it, and until then the frame has no host.
     const wire::Packet* packet_to_read() const { return host == flooded ? packet.get() : nullptr; }
 };
 

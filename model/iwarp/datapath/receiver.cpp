@@ -148,14 +148,14 @@ void Receiver::take_send(const Segment& segment) {
         keys_.invalidate(header.stag);
         entry.set_recv_opcode(abi::RecvOpcode::send_invalidate).set_immediate(header.stag);
     }
-    place(segment);
+    place(segment, pcie::Order::strict);
     if (header.last) queues_.complete_receive(qp, entry.set_byte_count(static_cast<std::uint32_t>(end)));
 }
 
 void Receiver::take_write(const Segment& segment) {
     const nic::Access access{segment.header.stag,   segment.qp.pd,  abi::access::remote_write,
                              segment.header.offset, segment.length, segment.qp.number()};
-    if (permits(segment, access) && translator_.map(access, mapping_)) place(segment);
+    if (permits(segment, access) && translator_.map(access, mapping_)) place(segment, pcie::Order::strict);
 }
 
 void Receiver::take_read_request(const Segment& segment) {
@@ -194,7 +194,7 @@ void Receiver::take_read_response(const Segment& segment) {
         if (!translator_.map(access, mapping_))
             return fail_send(segment, {*match.wqe, CompletionStatus::local_protection},
                              translator_.explain(access));
-        place(segment);
+        place(segment, pcie::Order::relaxed);
         const nic::Wqe& wqe = *qp.send.find(*match.wqe);
         if (segment.header.last && wqe.control().invalidate()) {
             const std::uint32_t key = wqe.sge_count != 0 ? wqe.sge(0).lkey() : 0;
@@ -220,7 +220,7 @@ void Receiver::take_atomic_response(const Segment& segment) {
                          translator_.explain(mapping_.refused));
     const wire::PacketPtr word = context().packets.with_payload(sizeof response.original);
     boost::endian::store_little_u64(word->payload(), response.original);
-    scatter_.write(segment.qp, mapping_, word);
+    scatter_.write(segment.qp, mapping_, word, pcie::Order::relaxed);
     outbound.responded(0, true);
     lifecycle_.complete_sends(segment.connection);
 }
@@ -245,13 +245,13 @@ bool Receiver::permits(const Segment& segment, const nic::Access& access) {
     return false;
 }
 
-void Receiver::place(const Segment& segment) {
+void Receiver::place(const Segment& segment, pcie::Order order) {
     const wire::PacketPtr& buffer = segment.ulpdu.buffer;
-    if (buffer->has_hole()) return scatter_.write(segment.qp, mapping_, buffer);
+    if (buffer->has_hole()) return scatter_.write(segment.qp, mapping_, buffer, order);
     // Markers leave no room for a hole on the wire.
     if (!context().payload)
-        return scatter_.write(segment.qp, mapping_, context().packets.with_hole(segment.length));
-    scatter_.write(segment.qp, mapping_, buffer,
+        return scatter_.write(segment.qp, mapping_, context().packets.with_hole(segment.length), order);
+    scatter_.write(segment.qp, mapping_, buffer, order,
                    static_cast<std::uint32_t>(segment.body - buffer->payload()));
 }
 

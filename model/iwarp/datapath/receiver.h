@@ -43,7 +43,7 @@ private:
 
     bool admits_request(const Segment& segment);
     bool permits(const Segment& segment, const nic::Access& access);
-    void place(const Segment& segment);
+    void place(const Segment& segment, pcie::Order order);
     void refuse(const Segment& segment, wire::TerminateCode code, std::string_view why);
     void refuse_framing(Connection& connection, wire::TerminateCode code, std::string_view why);
     void fail_receive(const Segment& segment, abi::CompletionStatus status, wire::TerminateCode code,

@@ -26,8 +26,8 @@ Completions::Completions(Core& core, Events& events)
     entry.set_phase(cq.next_phase()).set_timestamp(core_.config.cycles_at(now()));
     core_.cqe_probe(cq, entry);
     core_.dma.write(core_.cq_cache.touch(cq.ref.index, now()) + cost_, cq.take_slot(abi::Cqe::size),
-                    entry.bytes, sim::Callback<pcie::Transfer&>::to<&Completions::landed>(this),
-                    cq.ref.tag());
+                    entry.bytes, sim::Callback<pcie::Transfer&>::to<&Completions::landed>(this), cq.ref.tag(),
+                    pcie::Order::relaxed);
     if (failed || entry.solicited()) {
         cq.solicited_pending = true;
         cq.solicited_end = cq.produced;

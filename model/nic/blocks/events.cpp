@@ -45,7 +45,8 @@ void Events::raise_for_port(abi::EventType type, std::uint32_t port) {
     entry.set_phase(eq.next_phase());
     core_.eqe_probe(eq, entry);
     core_.dma.write(now(), eq.take_slot(abi::Eqe::size), entry.bytes,
-                    sim::Callback<pcie::Transfer&>::to<&Events::landed>(this), eq.ref.tag());
+                    sim::Callback<pcie::Transfer&>::to<&Events::landed>(this), eq.ref.tag(),
+                    pcie::Order::relaxed);
 }
 
 void Events::landed(pcie::Transfer& transfer) {

@@ -6,10 +6,12 @@ void Gather::start(Ticket&& ticket, const Mapping& mapping) {
     const std::uint64_t number = first_job_ + jobs_.size();
     const Job& job = jobs_.emplace(std::move(ticket), core_.now(), mapping.ready,
                                    static_cast<std::uint32_t>(mapping.pieces.size()));
+    const auto order = job.ticket.kind == Ticket::Kind::request ? pcie::Order::relaxed : pcie::Order::strict;
     std::uint32_t offset = 0;
     for (const Mapping::Piece& piece : mapping.pieces) {
-        core_.dma.read(mapping.ready, {piece.address, piece.length, offset, job.ticket.packet,
-                                       sim::Callback<pcie::Transfer&>::to<&Gather::arrived>(this), number});
+        core_.dma.read(mapping.ready,
+                       {piece.address, piece.length, offset, job.ticket.packet,
+                        sim::Callback<pcie::Transfer&>::to<&Gather::arrived>(this), number, order});
         offset += piece.length;
     }
     if (has_finished_job()) [[unlikely]] {

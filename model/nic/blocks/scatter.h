@@ -11,12 +11,13 @@ public:
     Scatter(Core& core, WorkQueues& queues) : core_(core), queues_(queues) {}
 
     // Fills the mapping from `offset` of the payload on. The QP fails if memory cannot be reached.
-    void write(const Qp& qp, const Mapping& mapping, const wire::PacketPtr& data, std::uint32_t offset = 0) {
+    void write(const Qp& qp, const Mapping& mapping, const wire::PacketPtr& data, pcie::Order order,
+               std::uint32_t offset = 0) {
         for (const Mapping::Piece& piece : mapping.pieces) {
             core_.receive_buffer.charge(piece.length);
-            core_.dma.write(mapping.ready,
-                            {piece.address, piece.length, offset, data,
-                             sim::Callback<pcie::Transfer&>::to<&Scatter::written>(this), qp.ref.tag()});
+            core_.dma.write(mapping.ready, {piece.address, piece.length, offset, data,
+                                            sim::Callback<pcie::Transfer&>::to<&Scatter::written>(this),
+                                            qp.ref.tag(), order});
             offset += piece.length;
         }
     }

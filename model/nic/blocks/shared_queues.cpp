@@ -30,7 +30,8 @@ void SharedQueues::fetch(Srq& srq) {
         const std::uint64_t address = queue.slot_address(queue.requested);
         queue.requested += count;
         core_.dma.read(now(), address, count << queue.log_stride,
-                       sim::Callback<pcie::Transfer&>::to<&SharedQueues::arrived>(this), srq.ref.tag());
+                       sim::Callback<pcie::Transfer&>::to<&SharedQueues::arrived>(this), srq.ref.tag(),
+                       pcie::Order::relaxed);
     }
 }
 

@@ -4,7 +4,6 @@
 #include <boost/container/small_vector.hpp>
 
 #include <string>
-#include <vector>
 
 #include "model/nic/blocks/core.h"
 

@@ -69,7 +69,7 @@ void WorkQueues::fetch(Qp& qp, WorkQueue& queue) {
         core_.dma.read(known, address, count << queue.log_stride,
                        &queue == &qp.send ? Done::to<&WorkQueues::sends_arrived>(this)
                                           : Done::to<&WorkQueues::receives_arrived>(this),
-                       qp.ref.tag());
+                       qp.ref.tag(), pcie::Order::relaxed);
     }
 }
 

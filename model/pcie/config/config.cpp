@@ -20,6 +20,9 @@ void declare(params::Parameters& p, Config& c) {
                 "fitted: pcie-bench's DMA bandwidth"});
     p.integer("pcie.outstanding_reads", c.outstanding_reads,
               {"256", "1", "1024", "Read requests under way at once", "standard: 8-bit tags"});
+    p.size("pcie.write_queue", c.write_queue,
+           {"8KiB", "0", "1GiB", "Most bytes of writes that stand before a read that does not depend on them",
+            "assumed"});
     p.time("pcie.latency", c.latency,
            {"180ns", "0ns", "100us", "One way between the NIC and the root complex",
             "fitted: ConnectX-5 latencies and atomic rate"});

@@ -18,6 +18,7 @@ struct Config {
     std::uint32_t completion_overhead = 0;
     double link_overhead = 0;
     std::uint32_t outstanding_reads = 0;
+    std::uint32_t write_queue = 0;
     Time latency{};
     Time memory_latency{};
     Time mmio_line_time{};

@@ -86,6 +86,17 @@ TEST_F(Pcie, AReadQueuesBehindWrites) {
     EXPECT_EQ(ns(link.read(0, 4)), 280 + 24 + 100 + 50 + 24 + 100);
 }
 
+TEST_F(Pcie, AReadThatPassesWritesWaitsForTheQueueAndDelaysLaterOnes) {
+    config.write_queue = 500;
+    Link link = idle_link();
+    link.write(0, 4096);
+    constexpr int rest = 24 + 100 + 50 + 24 + 100;
+    EXPECT_EQ(ns(link.read(0, 4, 0ns)), 500 + rest);
+    EXPECT_EQ(ns(link.read(0, 4, 2us)), 2000 + rest);
+    EXPECT_EQ(ns(link.read(0, 4, 0ns)), 2024 + rest);
+    EXPECT_EQ(ns(link.write(0, 4)), 16 * 280 + 3 * 24 + 28 + 100);
+}
+
 TEST_F(Pcie, MmioWritesArePostedAndReadsFlushDmaWrites) {
     Link link = idle_link();
     EXPECT_EQ(ns(link.mmio_write(1us, 8)), 1000 + 32 + 100);
@@ -143,7 +154,7 @@ struct Ordering : Pcie, Bus {
         dma.write(not_before, 0, std::vector<std::uint8_t>(length, value), done, value);
     }
 
-    std::array<std::uint8_t, 4096> memory{};
+    std::array<std::uint8_t, 8192> memory{};
     Link link{root, config};
     Dma dma{link, *this};
     sim::Callback<Transfer&> done = sim::Callback<Transfer&>::to<&Ordering::finished>(this);
@@ -169,6 +180,22 @@ TEST_F(Ordering, AReadSeesAWriteThatHadNotEvenStarted) {
     context.scheduler.run_until();
     EXPECT_EQ(tags, (std::vector<std::uint64_t>{7, 8}));
     EXPECT_EQ(last_byte, 7);
+}
+
+TEST_F(Ordering, AReadPassesAWriteOnlyToAnotherPageAndUnlessBothAreStrict) {
+    using enum Order;
+    const std::vector<std::uint8_t> bytes(4096);
+    for (const std::uint64_t address : {4095, 4096}) {
+        for (const auto& [of_write, of_read] :
+             {std::pair{strict, strict}, {strict, relaxed}, {relaxed, strict}, {relaxed, relaxed}}) {
+            tags.clear();
+            dma.write(0us, 0, bytes, done, 1, of_write);
+            dma.read(0us, address, 2, done, 2, of_read);
+            context.scheduler.run_until();
+            const bool follows = address == 4095 || (of_write == strict && of_read == strict);
+            EXPECT_EQ(tags.at(0), follows ? 1U : 2U);
+        }
+    }
 }
 
 TEST_F(Ordering, ReadsAndTheirFenceFinishInTheOrderOfTheCalls) {

@@ -42,7 +42,7 @@ void Placer::place_request(nic::Qp& qp, Connection::State& state, const wire::Pa
         access.length = packet->payload_length();
         mapping_.restart(core_.now());
         if (access.length != 0) translator_.map(*ruling.key, access, mapping_);
-        scatter_.write(qp, mapping_, packet);
+        scatter_.write(qp, mapping_, packet, pcie::Order::strict);
     }
     if (needs_receive(info)) use_receive(qp, state.received, packet, ruling);
 }
@@ -55,10 +55,10 @@ void Placer::place_request(nic::Qp& qp, Connection::State& state, const wire::Pa
         const auto area = wire::header_area(*packet);
         const wire::PacketPtr header = core_.context().packets.with_payload(abi::header_area);
         std::copy(area.begin(), area.end(), header->payload());
-        place(qp, *ruling.receive, buffer_pd(qp, ruling), 0, header);
+        place(qp, *ruling.receive, buffer_pd(qp, ruling), 0, header, pcie::Order::strict);
     }
     if (info.operation == Operation::send)
-        place(qp, *ruling.receive, buffer_pd(qp, ruling), ruling.offset, packet);
+        place(qp, *ruling.receive, buffer_pd(qp, ruling), ruling.offset, packet, pcie::Order::strict);
     claim(qp, ruling);
     if (info.ieth) keys_.invalidate(headers.immediate);
     if (info.last) queues_.complete_receive(qp, describe(qp, headers, received));
@@ -71,7 +71,8 @@ std::optional<nic::Access> Placer::place_response(nic::Qp& qp, const EngineRespo
         packet = core_.context().packets.with_payload(sizeof original);
         boost::endian::store_little_u64(packet->payload(), original);
     }
-    if (place(qp, *qp.send.find(response.wqe), qp.pd, response.offset, packet)) return std::nullopt;
+    if (place(qp, *qp.send.find(response.wqe), qp.pd, response.offset, packet, pcie::Order::relaxed))
+        return std::nullopt;
     return mapping_.refused;
 }
 
@@ -85,11 +86,11 @@ void Placer::claim(nic::Qp& qp, const Ruling& ruling) {
 }
 
 bool Placer::place(const nic::Qp& qp, const nic::Wqe& wqe, std::uint32_t pd, std::uint32_t offset,
-                   const wire::PacketPtr& data) {
+                   const wire::PacketPtr& data, pcie::Order order) {
     mapping_.restart(core_.now());
     if (!translator_.map(wqe, pd, abi::access::local_write, offset, data->payload_length(), mapping_))
         return false;
-    scatter_.write(qp, mapping_, data);
+    scatter_.write(qp, mapping_, data, order);
     return true;
 }
 

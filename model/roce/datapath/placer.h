@@ -25,7 +25,7 @@ private:
                      const Ruling& ruling);
     void claim(nic::Qp& qp, const Ruling& ruling);
     bool place(const nic::Qp& qp, const nic::Wqe& wqe, std::uint32_t pd, std::uint32_t offset,
-               const wire::PacketPtr& data);
+               const wire::PacketPtr& data, pcie::Order order);
 
     nic::Core& core_;
     nic::Translator& translator_;

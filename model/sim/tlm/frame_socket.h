@@ -25,8 +25,8 @@ private:
 
     const Kernel& kernel_;
     const Scheduler& scheduler_;
-    Callback<wire::PacketPtr&&, Time>
-        direct_;  // the receiver's handler, once it is known to share the kernel
+    // The receiver's handler, once it is known to share the kernel.
+    Callback<wire::PacketPtr&&, Time> direct_;
     Initiator initiator_;
 };
 

@@ -419,6 +419,34 @@ TEST(Workloads, PayloadOffAndRunAheadOffChangeNoTimeOrCount) {
     }
 }
 
+// Frames go from switch to switch directly unless a fault bears on their link, even one that never begins.
+TEST(Workloads, TheShortcutBetweenSwitchesChangesNoTimeOrCount) {
+    const std::string keys = "kind: pattern, pattern: all-to-all, size: 64KiB";
+    const std::string network = "payload: off\nnetwork: {topology: fat-tree, hosts: 16}\n";
+    const Results direct = run(keys, network);
+    Results by_link = run(keys, network + "faults: [{at: 10s, drop: 1%}]");
+    ASSERT_THAT(direct.failures, IsEmpty());
+    const auto of_faults = [&](const auto& counter) { return !direct.counters.contains(counter.first); };
+    EXPECT_GT(std::erase_if(by_link.counters, of_faults), 0);
+    EXPECT_EQ(by_link.to_json(), direct.to_json());
+}
+
+// Generation 3 on 8 lanes carries 63.02 Gb/s, of which 92% are TLPs. For 4096 bytes each way, 16 writes and
+// 8 read requests go upstream with 24 bytes of overhead each.
+TEST(Workloads, BothDirectionsShareANarrowSlotHoweverFullTheReceiveBuffer) {
+    const double most = 2 * 63.02 * 0.92 * 4096 / (4096 + 24 * 24);
+    for (const char* op : moves) {
+        for (const char* transport : {"roce", "iwarp"}) {
+            const Results results = run(
+                fmt::format("kind: bandwidth, op: {}, size: 1MiB, count: 100, depth: 16, bidirectional: true",
+                            op),
+                fmt::format("payload: off\nnic: {{transport: {}, pcie: {{lanes: 8}}}}\nnetwork.mtu: 4156",
+                            transport));
+            EXPECT_NEAR(results.workload("w").goodput_gbps / most, 0.975, 0.025) << op << " " << transport;
+        }
+    }
+}
+
 TEST(Workloads, EndWithTheirErrorsWhenALinkDies) {
     const SizesFile sizes(50'000);
     std::vector<std::string> all;
