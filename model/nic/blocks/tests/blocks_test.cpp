@@ -17,7 +17,7 @@ using abi::WqeOpcode;
 // The link carries a byte a nanosecond.
 Setup round_numbers() {
     Config config = default_config();
-    config.pcie = {1, 4, 256, 512, 24, 20, 0, 256, 100ns, 50ns};
+    config.pcie = {1, 4, 256, 512, 24, 20, 0, 256, 8192, 100ns, 50ns};
     config.cache.ways = 4;
     config.cache.outstanding_misses = 2;
     config.cache.pages_per_entry = 2;
