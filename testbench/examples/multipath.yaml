@@ -3,8 +3,7 @@
 version: 1
 seed: 1
 payload: off
-# PCIe gen 3 cannot send and receive at 100 Gb/s at once.
-nic: {ece: [selective-repeat, multipath], pcie: {gen: 4}}
+nic: {ece: [selective-repeat, multipath]}
 network: {topology: leaf-spine, hosts: 16, delay: 500ns}
 workloads:
   - {name: shuffle, kind: pattern, pattern: permutation, size: 8MiB, ece: [selective-repeat, multipath]}

@@ -3,8 +3,7 @@
 #
 #     rnicsim sweep multipath.yaml -o out
 payload: off
-# PCIe 3 would limit a host that sends and receives at once.
-nic: {ece: [selective-repeat, multipath], pcie: {gen: 4}}
+nic: {ece: [selective-repeat, multipath]}
 network: {topology: fat-tree, hosts: 16}
 workloads:
   - {name: permutation, kind: pattern, pattern: permutation, size: 4MiB}
