@@ -31,6 +31,10 @@ void Dma::write(Time not_before, Transfer transfer) {
 }
 
 void Dma::read(Time not_before, Transfer transfer) {
+    if (fence_due_ && transfer.length != 0 && !local.holds(transfer.address, transfer.length)) [[unlikely]] {
+        fence_due_ = false;
+        transfer.order = Order::fenced;
+    }
     if (!waiting_writes_.empty()) not_before = std::max(not_before, last_write_start_ + Time(1));
     if (waiting_reads_.is_clear(not_before)) return start_read(transfer);
     keep_place(waiting_reads_, not_before, std::move(transfer));

@@ -35,8 +35,8 @@ public:
     virtual void write(Transfer& transfer) = 0;
 };
 
-// Writes take effect in the order of the calls, reads finish in theirs, and a read sees every earlier write.
-// It may finish before those that it does not depend on: see Order.
+// Writes take effect in the order of the calls, and reads finish in theirs. A read sees the earlier writes to
+// its bus addresses, and those that its Order names.
 class Dma {
 public:
     Dma(Link& link, Bus& bus, LocalMemory local_memory = {0, 0});
@@ -47,6 +47,9 @@ public:
     void write(Time not_before, Transfer transfer);
     // With length 0 it finishes once all earlier reads have.
     void read(Time not_before, Transfer transfer);
+
+    // Later reads see all earlier writes, also to memory that has two bus addresses.
+    void fence() { fence_due_ = true; }
 
     // Writes a copy of a descriptor.
     void write(Time not_before, std::uint64_t address, std::span<const std::uint8_t> bytes,
@@ -69,6 +72,7 @@ private:
     Link& link_;
     Bus& bus_;
     Time last_write_start_{};
+    bool fence_due_ = false;
     sim::DelayLine<Transfer> waiting_writes_;
     sim::DelayLine<Transfer> waiting_reads_;
     sim::DelayLine<Transfer> writes_;

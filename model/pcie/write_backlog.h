@@ -11,8 +11,8 @@ namespace rnicsim::pcie {
 
 // A read follows an earlier write if they share a page, or if both are strict. Strict is what the NIC does
 // for a peer's requests, whose order the peer may rely on. If all reads waited for all writes, a full receive
-// buffer would starve the NIC's own sending.
-enum class Order : std::uint8_t { strict, relaxed };
+// buffer would starve the NIC's own sending. A fenced read follows them all.
+enum class Order : std::uint8_t { strict, relaxed, fenced };
 
 class WriteBacklog {
 public:
@@ -28,6 +28,7 @@ public:
 
     // When the writes that this read must follow will have left.
     Time cleared(std::uint64_t address, std::uint32_t length, Order order) const {
+        if (order == Order::fenced) return never;
         Time time = order == Order::strict ? last_strict_ : Time{};
         for (auto page = address >> page_shift; page <= (address + length - 1) >> page_shift; ++page) {
             const auto found = last_by_page_.find(page);

@@ -230,6 +230,20 @@ TEST_F(Transfers, OnlyWithAFenceDoesAWriteSendWhatAReadBrought) {
     }
 }
 
+// Its source may be the READ's buffer under another bus address.
+TEST_F(Transfers, AFencedWriteWaitsForAReadsDataToLandWhateverItsSource) {
+    overrides = {"hosts.0.nic.pcie.lanes=1"};
+    run([](Peer& a, Peer& b) {
+        constexpr u32 length = 128 * 1024;
+        a.post_list(
+            {{IB_WR_RDMA_READ, {a.at(0, length)}, b.at(0), 0},
+             {IB_WR_RDMA_WRITE, {a.at(2 * length, 8)}, b.at(2 * length), IB_SEND_SIGNALED | IB_SEND_FENCE}});
+        ASSERT_TRUE(b.host.wait_for_write(b.memory));
+        EXPECT_EQ(a.bytes(length - 100, 100), b.original(length - 100, 100));
+        a.sent();
+    });
+}
+
 TEST_F(Transfers, AtomicsAndReadsSeeTheWorkBeforeThem) {
     options.max_rd_atomic = 2;
     run([](Peer& a, Peer& b) {

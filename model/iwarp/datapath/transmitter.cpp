@@ -157,6 +157,7 @@ void Transmitter::gather(Connection& connection) {
 bool Transmitter::map_request(Connection& connection, const Departure& departure, wire::Packet& packet) {
     const nic::Qp& qp = *connection.qp;
     const nic::Wqe& wqe = *qp.send.find(departure.wqe);
+    if (wqe.control().fence() && departure.source == 0) core_.dma.fence();
     const bool reads = departure.header.opcode == wire::RdmapOpcode::read_request;
     if (wqe.control().inlined()) {
         if (!packet.has_hole()) std::memcpy(packet.payload(), wqe.data + departure.source, departure.length);

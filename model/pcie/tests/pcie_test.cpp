@@ -198,6 +198,15 @@ TEST_F(Ordering, AReadPassesAWriteOnlyToAnotherPageAndUnlessBothAreStrict) {
     }
 }
 
+TEST_F(Ordering, AfterAFenceNoReadPassesAnEarlierWrite) {
+    dma.write(1us, 0, std::vector<std::uint8_t>(4096), done, 1, Order::relaxed);
+    dma.fence();
+    dma.read(0us, 4096, 2, done, 2, Order::relaxed);
+    dma.read(0us, 4096, 2, done, 3, Order::relaxed);
+    context.scheduler.run_until();
+    EXPECT_EQ(tags, (std::vector<std::uint64_t>{1, 2, 3}));
+}
+
 TEST_F(Ordering, ReadsAndTheirFenceFinishInTheOrderOfTheCalls) {
     dma.read(1us, 0, 4096, done, 1);
     dma.read(0us, 0, 4, done, 2);

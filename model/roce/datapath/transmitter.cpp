@@ -149,6 +149,7 @@ wire::PacketPtr Transmitter::new_packet(const nic::Qp& qp, const Departure& depa
 bool Transmitter::make_request(nic::Qp& qp, const Departure& departure, Ticket& ticket) {
     const nic::Wqe* wqe = qp.send.find(departure.wqe);
     if (wqe == nullptr) return false;  // flushed meanwhile
+    if (wqe->control().fence() && departure.offset == 0) core_.dma.fence();
     const std::uint32_t length = wire::info(departure.opcode).payload ? departure.length : 0;
     ticket.packet = new_packet(qp, departure, length);
     fill_request_headers(*wqe, departure, ticket.packet->headers);
