@@ -10,7 +10,7 @@ namespace rnicsim::bench {
 namespace {
 
 constexpr std::size_t most_lines = 40;
-constexpr std::chrono::milliseconds between_looks{1};
+constexpr std::chrono::milliseconds look_period{1};
 
 void append(std::vector<std::string>& report, const std::vector<std::string>& lines, std::string_view kind) {
     const std::size_t shown = std::min(lines.size(), most_lines);
@@ -25,7 +25,7 @@ bool Watchdog::stuck() {
     if (system_.real_time().started()) return false;
     // A look at every NIC of a large network empties the processor's cache.
     if (threads_.now() < next_look_) return false;
-    next_look_ = threads_.now() + between_looks;
+    next_look_ = threads_.now() + look_period;
     const std::uint64_t progress = threads_.activity() + device_progress();
     if (std::exchange(progress_, progress) != progress || threads_.any_deadline())
         last_change_ = threads_.now();
