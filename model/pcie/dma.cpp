@@ -58,7 +58,7 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
     if (local.holds(transfer.address, transfer.length)) return write_locally(std::move(transfer));
     const Time landing = link_.write(transfer.address, transfer.length);
     if (link_.backlogged()) [[unlikely]] {
-        add_to_backlog(transfer);
+        backlog_.add(transfer.address, transfer.length, transfer.order, link_.writes_sent(), link_.now());
     }
     writes_.push(landing, std::move(transfer));
 }
@@ -68,17 +68,10 @@ void Dma::read(Time not_before, std::uint64_t address, std::uint32_t length, Ste
 void Dma::start_read(Transfer& transfer) {
     if (transfer.length == 0) return keep_place(reads_, Time{}, std::move(transfer));
     if (local.holds(transfer.address, transfer.length)) return read_locally(std::move(transfer));
-    const Time arrival =
-        link_.read(transfer.address, transfer.length, link_.backlogged() ? cleared(transfer) : never);
+    const Time behind =
+        link_.backlogged() ? backlog_.cleared(transfer.address, transfer.length, transfer.order) : never;
+    const Time arrival = link_.read(transfer.address, transfer.length, behind);
     reads_.push(arrival, std::move(transfer));
-}
-
-[[gnu::noinline]] void Dma::add_to_backlog(const Transfer& transfer) {
-    backlog_.add(transfer.address, transfer.length, transfer.order, link_.writes_sent(), link_.now());
-}
-
-[[gnu::noinline]] Time Dma::cleared(const Transfer& transfer) const {
-    return backlog_.cleared(transfer.address, transfer.length, transfer.order);
 }
 
 [[gnu::noinline]] void Dma::write_locally(Transfer transfer) {

@@ -61,8 +61,6 @@ public:
 private:
     void start_write(Transfer& transfer);
     void start_read(Transfer& transfer);
-    void add_to_backlog(const Transfer& transfer);
-    Time cleared(const Transfer& transfer) const;
     void write_locally(Transfer transfer);
     void read_locally(Transfer transfer);
     void land(Transfer& transfer) { bus_.write(transfer); }

@@ -17,7 +17,8 @@ enum class Order : std::uint8_t { strict, relaxed, fenced };
 class WriteBacklog {
 public:
     // A write that will have left the NIC at `sent`.
-    void add(std::uint64_t address, std::uint32_t length, Order order, Time sent, Time now) {
+    [[gnu::noinline]] void add(std::uint64_t address, std::uint32_t length, Order order, Time sent,
+                               Time now) {
         if (order == Order::strict) last_strict_ = sent;
         for (auto page = address >> page_shift; page <= (address + length - 1) >> page_shift; ++page)
             last_by_page_[page] = sent;
@@ -27,7 +28,7 @@ public:
     }
 
     // When the writes that this read must follow will have left.
-    Time cleared(std::uint64_t address, std::uint32_t length, Order order) const {
+    [[gnu::noinline]] Time cleared(std::uint64_t address, std::uint32_t length, Order order) const {
         if (order == Order::fenced) return never;
         Time time = order == Order::strict ? last_strict_ : Time{};
         for (auto page = address >> page_shift; page <= (address + length - 1) >> page_shift; ++page) {

@@ -7,7 +7,7 @@ Block::Block(const Block& parent, std::string_view name)
 
 std::uint64_t& Block::counter(std::string_view name, std::string_view help) const {
     std::uint64_t& value = context_.counts.emplace_back();
-    context_.counters.push_back({path_, name, help, value});
+    value = own_counter(value, name, help);
     return value;
 }
 
